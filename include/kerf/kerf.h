@@ -1,0 +1,14 @@
+#pragma once
+
+/// All of Kerf's C++ API. Every function reports failure by throwing kerf::Error.
+
+#include "kerf/benchmark.h"
+#include "kerf/error.h"
+#include "kerf/model.h"
+#include "kerf/pipeline.h"
+#include "kerf/reports.h"
+#include "kerf/session.h"
+#include "kerf/split.h"
+#include "kerf/tensor.h"
+#include "kerf/tensor_files.h"
+#include "kerf/text.h"

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "kerf/export.h"
+#include "kerf/reports.h"
+#include "kerf/tensor.h"
+#include "kerf/tensor_info.h"
+
+namespace kerf {
+
+struct ModelDefinition;
+
+/// An ONNX model. It never changes, so copies are cheap and threads may share it.
+class KERF_API Model {
+ public:
+  /// Maps a file and its external data, without reading the weights. The files must not be
+  /// overwritten in place while the model is in use; replacing them, as save() does, is safe.
+  static Model load(const std::filesystem::path& path);
+
+  /// Reads a model that has all its weights inside.
+  static Model from_bytes(std::string bytes);
+
+  ModelInfo info() const;
+  /// Those that a run must be given.
+  std::vector<TensorInfo> inputs() const;
+  std::vector<TensorInfo> outputs() const;
+  /// Those of the main graph, in an order in which they can run.
+  std::vector<NodeInfo> nodes() const;
+
+  std::vector<TensorInfo> initializers() const;
+  /// An initializer's elements, read-only. They are copied only if the file's form demands it.
+  Tensor initializer(const std::string& name) const;
+
+  /// Writes everything that was read, unknown fields included. External weights go into
+  /// `<path>.data`, and so do the large ones of a model over 2 GiB. `path` may be the model's own.
+  void save(const std::filesystem::path& path) const;
+
+  /// The model as one protobuf message, with all its weights inside.
+  std::string to_bytes() const;
+
+  /// For Kerf's own use.
+  explicit Model(std::shared_ptr<const ModelDefinition> definition)
+      : definition_(std::move(definition)) {}
+  const std::shared_ptr<const ModelDefinition>& definition() const { return definition_; }
+
+ private:
+  std::shared_ptr<const ModelDefinition> definition_;
+};
+
+}  // namespace kerf

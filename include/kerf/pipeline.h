@@ -1,0 +1,55 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "kerf/model.h"
+#include "kerf/sample_options.h"
+
+namespace kerf {
+
+struct PipelineDefinition;
+
+/// Models that run one after the other, and pass tensors by name. A Model converts to a pipeline of
+/// one stage, so whatever takes a pipeline takes a model too.
+class KERF_API Pipeline {
+ public:
+  Pipeline(const Model& model);
+
+  /// Opens a pipeline.json, the folder that has one, or a model.
+  static Pipeline open(const std::filesystem::path& path);
+
+  std::vector<Model> stages() const;
+  std::vector<TensorInfo> inputs() const;
+  std::vector<TensorInfo> outputs() const;
+
+  /// Writes stage1.onnx, stage2.onnx... and pipeline.json, and returns the path of that. With a
+  /// prefix they are <prefix>1.onnx... and <prefix>pipeline.json. The folder is created if need be.
+  std::filesystem::path save(const std::filesystem::path& folder,
+                             const std::string& prefix = "") const;
+
+  /// For Kerf's own use.
+  explicit Pipeline(std::shared_ptr<const PipelineDefinition> definition)
+      : definition_(std::move(definition)) {}
+  const std::shared_ptr<const PipelineDefinition>& definition() const { return definition_; }
+
+ private:
+  std::shared_ptr<const PipelineDefinition> definition_;
+};
+
+struct SummaryOptions {
+  /// The input shapes for which compute is counted.
+  SampleOptions samples = {};
+  bool lists_nodes = false;
+};
+
+/// Describes a model without running it, or reading its large weights.
+KERF_API ModelSummary summarize(const Pipeline& model, const SummaryOptions& options = {});
+
+/// The given inputs, and seeded random ones for the rest: floats from 0 to 1, and integers of 0 or
+/// 1. An open axis gets the size 1, or else the smallest that the model accepts.
+KERF_API TensorMap sample_inputs(const Pipeline& model, const SampleOptions& options = {});
+
+}  // namespace kerf

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "kerf/pipeline.h"
+#include "kerf/session_options.h"
+
+namespace kerf {
+
+class SessionState;
+
+/// A model or a pipeline, compiled to run. Any number of threads may run it at once, and copies of
+/// it share everything.
+class KERF_API Session {
+ public:
+  /// Throws if the model has an operator that Kerf lacks, or shapes that cannot fit.
+  explicit Session(const Pipeline& model, const SessionOptions& options = {});
+  /// Opens `path` as Pipeline::open() does.
+  explicit Session(const std::filesystem::path& path, const SessionOptions& options = {});
+
+  Pipeline model() const;
+  std::vector<TensorInfo> inputs() const;
+  std::vector<TensorInfo> outputs() const;
+  /// The providers in use, in order of preference.
+  std::vector<std::string> providers() const;
+  /// What could not be done as the options asked.
+  const std::vector<std::string>& warnings() const;
+
+  /// Computes the outputs, in the order of outputs(). The inputs are read in place, and the results
+  /// are the caller's own. The first run packs the weights, and the first with a shape plans for
+  /// it.
+  std::vector<Tensor> run(const TensorMap& inputs) const;
+
+  /// Computes the named tensors, which may be any of the model's.
+  std::vector<Tensor> run(const TensorMap& inputs, const std::vector<std::string>& outputs) const;
+
+ private:
+  std::shared_ptr<const SessionState> state_;
+};
+
+KERF_API std::vector<std::string> available_providers();
+
+}  // namespace kerf

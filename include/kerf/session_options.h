@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace kerf {
+
+enum class OptimizationLevel {
+  /// Every node runs as it is written. It is slow, and serves to rule out a rewrite as a cause.
+  None,
+  /// Constants are folded, and needless nodes removed.
+  Basic,
+  /// Layers are also fused, and images keep their channels last.
+  All,
+};
+
+struct SessionOptions {
+  /// The threads of one run, the caller's included. 0 stands for every core that the process has.
+  int threads = 0;
+  OptimizationLevel optimization = OptimizationLevel::All;
+  /// In order of preference. One that is not available gives a warning, and the CPU comes last.
+  std::vector<std::string> providers = {};
+};
+
+}  // namespace kerf

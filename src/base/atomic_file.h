@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace kerf {
+
+/// A file that appears whole or not at all. It is written under a temporary name beside its
+/// destination, so a file that it replaces stays intact until commit(), and mappings of it beyond.
+class AtomicFile {
+ public:
+  explicit AtomicFile(std::filesystem::path destination);
+  /// Removes the temporary file, unless committed.
+  ~AtomicFile();
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+
+  void write(std::string_view bytes);
+  size_t size() const { return size_; }
+
+  /// Puts everything on the disk. After it, only commit()'s rename is left to fail.
+  void finish();
+  void commit();
+
+ private:
+  void write_through(std::string_view bytes);
+  [[noreturn]] void fail_with(int error) const;
+
+  std::filesystem::path destination_;
+  std::filesystem::path temporary_;
+  int descriptor_ = -1;
+  std::string buffer_;
+  size_t size_ = 0;
+};
+
+/// A hidden name beside `destination` that no other writer, in any process, uses.
+std::filesystem::path temporary_beside(const std::filesystem::path& destination);
+
+}  // namespace kerf

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace kerf {
+
+/// A read-only range of bytes that keeps its source alive: a mapped file, or memory.
+class Bytes {
+ public:
+  Bytes() = default;
+  explicit Bytes(std::string contents);
+  Bytes(std::string_view view, std::shared_ptr<const void> owner)
+      : view_(view), owner_(std::move(owner)) {}
+
+  /// Maps a whole file. Nothing is read until it is touched.
+  static Bytes map_file(const std::filesystem::path& path);
+
+  std::string_view view() const { return view_; }
+  const char* data() const { return view_.data(); }
+  size_t size() const { return view_.size(); }
+  const std::shared_ptr<const void>& owner() const { return owner_; }
+
+  /// `part` must lie within view().
+  Bytes slice(std::string_view part) const;
+
+  /// Takes a mapped file's pages out of the process's memory. They return when next touched.
+  void release_pages() const;
+
+ private:
+  std::string_view view_;
+  std::shared_ptr<const void> owner_;
+  bool mapped_ = false;
+};
+
+}  // namespace kerf

@@ -1,0 +1,51 @@
+#include "base/memory.h"
+
+#include <sys/mman.h>
+
+#include <cstdint>
+#include <cstdlib>
+#include <limits>
+
+#include "base/arithmetic.h"
+#include "base/system.h"
+#include "base/text.h"
+
+namespace kerf {
+namespace {
+
+constexpr size_t kHugePage = size_t{2} << 20;
+
+[[noreturn]] void fail_to_allocate(size_t bytes) {
+  fail(ErrorCode::OutOfMemory, "cannot allocate {}; use smaller inputs or free some memory",
+       format_bytes(static_cast<double>(bytes)));
+}
+
+}  // namespace
+
+std::shared_ptr<std::byte> allocate(size_t bytes) {
+  // malloc with slack, since glibc reuses a freed block for the next aligned request only by luck.
+  if (bytes > std::numeric_limits<size_t>::max() / 2) fail_to_allocate(bytes);
+  const std::shared_ptr<void> block(std::malloc(bytes + kAlignment), std::free);
+  if (!block) fail_to_allocate(bytes);
+  void* start = block.get();
+  size_t space = bytes + kAlignment;
+  return {block, static_cast<std::byte*>(std::align(kAlignment, bytes, start, space))};
+}
+
+std::shared_ptr<std::byte> allocate_pages(size_t bytes) {
+  if (bytes < kHugePage || bytes > std::numeric_limits<size_t>::max() / 2) return allocate(bytes);
+  const size_t used = round_up(bytes, page_size());
+  const size_t reserved = used + kHugePage;
+  void* mapping =
+      mmap(nullptr, reserved, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) fail_to_allocate(bytes);
+  void* start = mapping;
+  size_t space = reserved;
+  std::align(kHugePage, used, start, space);
+#ifdef MADV_HUGEPAGE
+  madvise(start, used, MADV_HUGEPAGE);
+#endif
+  return {static_cast<std::byte*>(start), [=](std::byte*) { munmap(mapping, reserved); }};
+}
+
+}  // namespace kerf

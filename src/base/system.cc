@@ -1,0 +1,99 @@
+#include "base/system.h"
+
+#include <sched.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <string>
+#include <thread>
+
+#include "base/arithmetic.h"
+
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
+
+namespace kerf {
+namespace {
+
+#ifdef __x86_64__
+constexpr uint64_t kFlushBits = 0x8040;  // Flush-to-zero and denormals-are-zero.
+uint64_t float_mode() { return _mm_getcsr(); }
+void set_float_mode(uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
+#elif defined(__aarch64__)
+constexpr uint64_t kFlushBits = uint64_t{1} << 24;
+uint64_t float_mode() {
+  uint64_t mode = 0;
+  asm volatile("mrs %0, fpcr" : "=r"(mode));
+  return mode;
+}
+void set_float_mode(uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode)); }
+#else
+constexpr uint64_t kFlushBits = 0;
+uint64_t float_mode() { return 0; }
+void set_float_mode(uint64_t /*mode*/) {}
+#endif
+
+}  // namespace
+
+int available_cores() {
+  auto cores = static_cast<int64_t>(std::thread::hardware_concurrency());
+#ifdef __linux__
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) cores = CPU_COUNT(&allowed);
+  int64_t quota = 0;
+  int64_t period = 0;
+  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0) {
+    cores = std::min(cores, ceil_divide(quota, period));
+  }
+#endif
+  return static_cast<int>(std::max<int64_t>(cores, 1));
+}
+
+size_t page_size() { return static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
+
+size_t level2_cache_bytes() {
+  static const size_t bytes = [] {
+    long reported = 0;
+#ifdef _SC_LEVEL2_CACHE_SIZE
+    reported = sysconf(_SC_LEVEL2_CACHE_SIZE);
+#endif
+    return static_cast<size_t>(reported > 0 ? std::clamp(reported, 128L << 10, 2L << 20)
+                                            : 512L << 10);
+  }();
+  return bytes;
+}
+
+size_t peak_resident_bytes() {
+  // On Linux, getrusage would count what the parent process held before exec.
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word;) {
+    size_t kibibytes = 0;
+    if (word == "VmHWM:" && status >> kibibytes) return kibibytes << 10;
+  }
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+#ifdef __APPLE__
+  return static_cast<size_t>(usage.ru_maxrss);
+#else
+  return static_cast<size_t>(usage.ru_maxrss) << 10;
+#endif
+}
+
+DenormalsFlushed::DenormalsFlushed() : former_mode_(float_mode()) {
+  set_float_mode(former_mode_ | kFlushBits);
+}
+
+DenormalsFlushed::~DenormalsFlushed() { set_float_mode(former_mode_); }
+
+void relax_processor() {
+#ifdef __x86_64__
+  _mm_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+}  // namespace kerf

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace kerf {
+
+/// The cores that this process may use, given its affinity and its control group's quota.
+int available_cores();
+
+size_t page_size();
+
+/// The size of one core's second-level cache, or a cautious guess.
+size_t level2_cache_bytes();
+
+/// The most memory that this process has had resident.
+size_t peak_resident_bytes();
+
+/// While it lives, this thread treats denormal floats as zero: some processors take a hundred
+/// times longer over them. The thread's former mode returns afterwards.
+class DenormalsFlushed {
+ public:
+  DenormalsFlushed();
+  ~DenormalsFlushed();
+  DenormalsFlushed(const DenormalsFlushed&) = delete;
+  DenormalsFlushed& operator=(const DenormalsFlushed&) = delete;
+
+ private:
+  uint64_t former_mode_;
+};
+
+/// Tells the processor that this thread is waiting in a loop.
+void relax_processor();
+
+}  // namespace kerf

@@ -1,0 +1,48 @@
+#include "tensor/shape.h"
+
+#include <algorithm>
+
+#include "base/arithmetic.h"
+#include "kerf/text.h"
+
+namespace kerf {
+
+size_t element_count(std::span<const int64_t> shape) {
+  // Empty axes count as 1 in the check, so that no partial product of a valid shape overflows.
+  int64_t count = 1;
+  bool empty = false;
+  for (const int64_t size : shape) {
+    if (size < 0 || __builtin_mul_overflow(count, std::max<int64_t>(size, 1), &count)) {
+      fail(ErrorCode::InvalidModel, "the shape {} is {}",
+           format_shape({shape.begin(), shape.end()}), size < 0 ? "negative" : "too large");
+    }
+    empty = empty || size == 0;
+  }
+  return empty ? 0 : static_cast<size_t>(count);
+}
+
+size_t element_count(const Shape& shape, size_t begin, size_t end) {
+  return element_count(std::span(shape).subspan(begin, end - begin));
+}
+
+size_t byte_count(ElementType type, std::span<const int64_t> shape) {
+  const auto bits = static_cast<size_t>(bit_width(type));
+  return ceil_divide(checked_multiply(element_count(shape), bits), 8);
+}
+
+Shape dense_strides(const Shape& shape) {
+  Shape strides(shape.size(), 1);
+  for (size_t axis = shape.size(); axis-- > 1;) strides[axis - 1] = strides[axis] * shape[axis];
+  return strides;
+}
+
+Shape broadcast_strides(const Shape& shape, const Shape& target) {
+  Shape strides = dense_strides(shape);
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 1) strides[axis] = 0;
+  }
+  strides.insert(strides.begin(), target.size() - shape.size(), 0);
+  return strides;
+}
+
+}  // namespace kerf
