@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "base/bytes.h"
+
+namespace kerf {
+
+/// The data files beside a model. Each is mapped once, however many tensors it holds.
+class ExternalData {
+ public:
+  /// For a model that came from memory, and so has no folder.
+  ExternalData() = default;
+  explicit ExternalData(std::filesystem::path model_path) : model_path_(std::move(model_path)) {}
+
+  /// The `size` bytes that a tensor's external_data entries point to. Refuses a location outside
+  /// the model's folder, and a range outside the file.
+  Bytes locate(const std::map<std::string, std::string>& entries, size_t size);
+
+ private:
+  const Bytes& file(const std::string& location);
+
+  std::optional<std::filesystem::path> model_path_;
+  std::map<std::string, Bytes> files_;
+};
+
+}  // namespace kerf

@@ -1,0 +1,137 @@
+#include "format/onnx_reader.h"
+
+#include "format/foreign_files.h"
+#include "format/graph_reader.h"
+#include "format/onnx_fields.h"
+#include "format/wire_reader.h"
+
+namespace kerf {
+namespace {
+
+OpsetImport read_opset(std::string_view message) {
+  OpsetImport opset;
+  for (WireReader reader(message); reader.next();) {
+    switch (reader.field<OpsetField>()) {
+      case OpsetField::Domain: opset.domain = reader.text(opset.other_fields); break;
+      case OpsetField::Version: opset.version = reader.integer(opset.other_fields); break;
+      default: opset.other_fields += reader.skip();
+    }
+  }
+  return opset;
+}
+
+MetadataEntry read_metadata(std::string_view message) {
+  MetadataEntry entry;
+  for (WireReader reader(message); reader.next();) {
+    switch (reader.field<EntryField>()) {
+      case EntryField::Key: entry.key = reader.text(entry.other_fields); break;
+      case EntryField::Value: entry.value = reader.text(entry.other_fields); break;
+      default: entry.other_fields += reader.skip();
+    }
+  }
+  return entry;
+}
+
+Function read_function(std::string_view message, const Bytes& file, ExternalData& external) {
+  Function function;
+  Graph body;
+  std::vector<std::string_view> nodes;
+  std::vector<std::string_view> defaults;
+  for (WireReader reader(message); reader.next();) {
+    switch (reader.field<FunctionField>()) {
+      case FunctionField::Name: function.name = reader.text(function.other_fields); break;
+      case FunctionField::Domain: function.domain = reader.text(function.other_fields); break;
+      case FunctionField::Input: body.add_input(body.value(std::string(reader.bytes()))); break;
+      case FunctionField::Output: body.add_output(body.value(std::string(reader.bytes()))); break;
+      case FunctionField::Node: nodes.push_back(reader.bytes()); break;
+      case FunctionField::OpsetImport: function.opsets.push_back(read_opset(reader.bytes())); break;
+      case FunctionField::DefaultAttribute: defaults.push_back(reader.bytes()); break;
+      default: function.other_fields += reader.skip();
+    }
+  }
+  GraphReader graph_reader(file, external, function.opsets);
+  for (const std::string_view attribute : defaults) {
+    function.defaults.add(graph_reader.read_attribute(attribute));
+  }
+  graph_reader.read_nodes(nodes, body);
+  function.body = std::make_shared<Graph>(std::move(body));
+  return function;
+}
+
+void require_defined(const Graph& graph) {
+  if (graph.captures().empty()) return;
+  const Value& value = *graph.captures().front();
+  fail(ErrorCode::InvalidModel,
+       "{} needs the tensor {}, which is no input, weight or result of a node; export the model "
+       "again",
+       value.uses().empty() ? "the list of outputs" : value.uses().front().node->describe(),
+       quote(value.name()));
+}
+
+ModelDefinition parse_model(const Bytes& file, ExternalData& external) {
+  ModelDefinition model;
+  ModelHeader& header = model.header;
+  std::vector<std::string_view> graphs;
+  for (WireReader reader(file.view()); reader.next();) {
+    OtherFields& other = header.other_fields;
+    switch (reader.field<ModelField>()) {
+      case ModelField::IrVersion: header.ir_version = reader.integer(other); break;
+      case ModelField::ProducerName: header.producer_name = reader.text(other); break;
+      case ModelField::ProducerVersion: header.producer_version = reader.text(other); break;
+      case ModelField::Domain: header.domain = reader.text(other); break;
+      case ModelField::ModelVersion: header.model_version = reader.integer(other); break;
+      case ModelField::DocString: header.doc_string = reader.text(other); break;
+      case ModelField::Graph: graphs.push_back(reader.bytes()); break;
+      case ModelField::OpsetImport: header.opsets.push_back(read_opset(reader.bytes())); break;
+      case ModelField::Metadata: header.metadata.push_back(read_metadata(reader.bytes())); break;
+      case ModelField::Function:
+        header.functions.push_back(read_function(reader.bytes(), file, external));
+        break;
+      default: other += reader.skip();
+    }
+  }
+  if (graphs.size() > 1) {
+    fail(ErrorCode::InvalidModel, "it has {} graphs, as if files had been joined; export it again",
+         graphs.size());
+  }
+  // A file that was cut between two fields still parses.
+  if (graphs.empty() || header.opsets.empty()) {
+    fail(ErrorCode::InvalidModel,
+         "it has no {}, so it is truncated or is no ONNX model; download or export it again",
+         graphs.empty() ? "graph" : "opset");
+  }
+  model.graph = GraphReader(file, external, header.opsets).read_graph(graphs.front());
+  require_defined(model.graph);
+  return model;
+}
+
+ModelDefinition read_model(const Bytes& file, ExternalData external) {
+  try {
+    ModelDefinition model = parse_model(file, external);
+    // The system maps a few pages around each one touched, which adds up over many weights.
+    file.release_pages();
+    return model;
+  } catch (const Error&) {
+    if (const auto explanation = explain_foreign_file(file.view())) {
+      fail(ErrorCode::InvalidModel, "{}", *explanation);
+    }
+    throw;
+  }
+}
+
+}  // namespace
+
+ModelDefinition read_onnx(const std::filesystem::path& path) {
+  const Bytes file = Bytes::map_file(path);
+  ModelDefinition model = with_context([&] { return "cannot read " + quote(path.string()); },
+                                       [&] { return read_model(file, ExternalData(path)); });
+  model.header.source = std::filesystem::absolute(path);
+  return model;
+}
+
+ModelDefinition read_onnx(const Bytes& contents) {
+  return with_context([] { return "cannot read the model"; },
+                      [&] { return read_model(contents, ExternalData()); });
+}
+
+}  // namespace kerf

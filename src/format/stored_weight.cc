@@ -1,0 +1,228 @@
+#include "format/stored_weight.h"
+
+#include <algorithm>
+
+#include "format/onnx_fields.h"
+#include "format/wire_reader.h"
+#include "kerf/text.h"
+#include "tensor/convert.h"
+#include "tensor/shape.h"
+#include "tensor/types.h"
+
+namespace kerf {
+namespace {
+
+/// The field that holds a type's elements when raw_data does not.
+TensorField typed_field(ElementType type) {
+  switch (type) {
+    case ElementType::Float32:
+    case ElementType::Complex64: return TensorField::FloatData;
+    case ElementType::Float64:
+    case ElementType::Complex128: return TensorField::DoubleData;
+    case ElementType::Int64: return TensorField::Int64Data;
+    case ElementType::UInt32:
+    case ElementType::UInt64: return TensorField::UInt64Data;
+    case ElementType::String: return TensorField::StringData;
+    default: return TensorField::Int32Data;
+  }
+}
+
+/// The bits that one entry of an integer field gives. 2- and 4-bit elements come a byte at a time.
+size_t entry_bits(ElementType type) {
+  const auto bits = static_cast<size_t>(bit_width(type));
+  return bits == 2 || bits == 4 ? 8 : bits;
+}
+
+/// Passes each piece of the typed field to `on_bytes` if it is floating, else to `on_integers`.
+template <typename OnBytes, typename OnIntegers>
+void for_typed_pieces(const Bytes& message, ElementType type, const OnBytes& on_bytes,
+                      const OnIntegers& on_integers) {
+  const TensorField wanted = typed_field(type);
+  std::vector<int64_t> integers;
+  for (WireReader reader(message.view()); reader.next();) {
+    if (reader.field<TensorField>() != wanted) {
+      reader.skip();
+    } else if (wanted == TensorField::FloatData || wanted == TensorField::DoubleData) {
+      on_bytes(reader.fixed_width_piece(wanted == TensorField::FloatData ? 4 : 8));
+    } else {
+      integers.clear();
+      reader.append_integers(integers);
+      on_integers(integers);
+    }
+  }
+}
+
+size_t typed_byte_count(const Bytes& message, ElementType type) {
+  size_t bits = 0;
+  for_typed_pieces(
+      message, type, [&](std::string_view bytes) { bits += bytes.size() * 8; },
+      [&](const std::vector<int64_t>& entries) { bits += entries.size() * entry_bits(type); });
+  return (bits + 7) / 8;
+}
+
+void read_entry(std::string_view message, std::map<std::string, std::string>& entries) {
+  std::string key;
+  std::string value;
+  for (WireReader reader(message); reader.next();) {
+    switch (reader.field<EntryField>()) {
+      case EntryField::Key: key = reader.bytes(); break;
+      case EntryField::Value: value = reader.bytes(); break;
+      default: reader.skip();
+    }
+  }
+  entries[key] = value;
+}
+
+void check_size(ElementType type, const Shape& shape, const StoredWeight::Record& record) {
+  if (type == ElementType::String) return;
+  if (bit_width(type) == 0) {
+    fail(ErrorCode::Unsupported, "its element type is number {}, which Kerf does not know",
+         static_cast<int>(type));
+  }
+  const size_t needed = byte_count(type, shape);
+  const size_t present = record.encoding == StoredWeight::Encoding::Typed
+                             ? typed_byte_count(record.message, type)
+                             : record.elements.size();
+  if (present != needed) {
+    fail(
+        ErrorCode::InvalidModel,
+        "{}{} takes {} bytes, but it has {}; its type or shape is wrong, so export the model again",
+        to_string(type), format_shape(shape), needed, present);
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<const StoredWeight> StoredWeight::read(const Bytes& message,
+                                                       ExternalData& external) {
+  Record record;
+  record.message = message;
+  ElementType type = ElementType::Undefined;
+  Shape shape;
+  std::map<std::string, std::string> entries;
+  bool is_external = false;
+  for (WireReader reader(message.view()); reader.next();) {
+    switch (reader.field<TensorField>()) {
+      case TensorField::Dims: reader.append_integers(shape); break;
+      case TensorField::DataType: type = static_cast<ElementType>(reader.integer()); break;
+      case TensorField::Name: record.name = reader.bytes(); break;
+      case TensorField::RawData: record.elements = message.slice(reader.bytes()); break;
+      case TensorField::ExternalData: read_entry(reader.bytes(), entries); break;
+      case TensorField::DataLocation: is_external = reader.integer() == kExternalLocation; break;
+      case TensorField::FloatData:
+      case TensorField::Int32Data:
+      case TensorField::StringData:
+      case TensorField::Int64Data:
+      case TensorField::DoubleData:
+      case TensorField::UInt64Data: reader.skip(); break;
+      default: record.other_fields += reader.skip();
+    }
+  }
+  with_context([&] { return "tensor " + quote(record.name); },
+               [&] {
+                 if (is_external) {
+                   record.encoding = Encoding::External;
+                   record.elements = external.locate(entries, byte_count(type, shape));
+                 } else if (record.elements.size() > 0) {
+                   record.encoding = Encoding::Raw;
+                 }
+                 check_size(type, shape, record);
+               });
+  return std::make_shared<StoredWeight>(type, std::move(shape), std::move(record));
+}
+
+std::shared_ptr<const StoredWeight> StoredWeight::read_sparse(const Bytes& message,
+                                                              ExternalData& external) {
+  Record record;
+  record.message = message;
+  record.encoding = Encoding::Sparse;
+  Shape shape;
+  for (WireReader reader(message.view()); reader.next();) {
+    switch (reader.field<SparseTensorField>()) {
+      case SparseTensorField::Values:
+        record.values = read(message.slice(reader.bytes()), external);
+        break;
+      case SparseTensorField::Indices:
+        record.indices = read(message.slice(reader.bytes()), external);
+        break;
+      case SparseTensorField::Dims: reader.append_integers(shape); break;
+      default: reader.skip();
+    }
+  }
+  if (!record.values || !record.indices) {
+    fail(ErrorCode::InvalidModel, "a sparse tensor lacks its values or its indices");
+  }
+  record.name = record.values->record().name;
+  const ElementType type = record.values->type();
+  return std::make_shared<StoredWeight>(type, std::move(shape), std::move(record));
+}
+
+Tensor StoredWeight::unaligned_values() const {
+  return with_context([&] { return "tensor " + quote(record_.name); },
+                      [&] {
+                        if (record_.encoding == Encoding::Typed) return decode_typed();
+                        if (record_.encoding == Encoding::Sparse) return decode_sparse();
+                        return Tensor::borrow(type(), shape(), record_.elements.data(),
+                                              record_.elements.owner());
+                      });
+}
+
+void StoredWeight::release_pages() const {
+  (record_.encoding == Encoding::External ? record_.elements : record_.message).release_pages();
+}
+
+Tensor StoredWeight::decode_typed() const {
+  Tensor tensor(type(), shape());
+  auto* const start = static_cast<unsigned char*>(tensor.mutable_data());
+  std::fill_n(start, tensor.byte_size(), 0);
+  const size_t bits = entry_bits(type());
+  size_t position = 0;  // In bits.
+  const auto put_bytes = [&](std::string_view bytes) {
+    std::ranges::copy(bytes, start + position / 8);
+    position += bytes.size() * 8;
+  };
+  const auto put_integers = [&](const std::vector<int64_t>& entries) {
+    for (const int64_t entry : entries) {
+      if (bits % 8 == 0) {
+        put_bytes({reinterpret_cast<const char*>(&entry), bits / 8});
+        continue;
+      }
+      for (size_t bit = 0; bit < bits; ++bit, ++position) {
+        start[position / 8] |= static_cast<unsigned char>((entry >> bit & 1) << position % 8);
+      }
+    }
+  };
+  for_typed_pieces(record_.message, type(), put_bytes, put_integers);
+  return tensor;
+}
+
+Tensor StoredWeight::decode_sparse() const {
+  const Tensor values = record_.values->unaligned_values();
+  const std::vector<int64_t> indices = to_vector<int64_t>(record_.indices->values());
+  Tensor dense(type(), shape());
+  // An index is one number into the flattened tensor, or one number for each axis.
+  const bool is_flat = record_.indices->shape().size() == 1;
+  const Shape extents = is_flat ? Shape{static_cast<int64_t>(dense.size())} : shape();
+  if (indices.size() != values.size() * extents.size()) {
+    fail(ErrorCode::InvalidModel, "it has {} values, but its indices have the shape {}",
+         values.size(), format_shape(record_.indices->shape()));
+  }
+  const size_t size = element_size(type());
+  auto* const start = static_cast<char*>(dense.mutable_data());
+  std::fill_n(start, dense.byte_size(), 0);
+  for (size_t i = 0; i < values.size(); ++i) {
+    size_t offset = 0;
+    for (size_t axis = 0; axis < extents.size(); ++axis) {
+      const int64_t index = indices[i * extents.size() + axis];
+      if (index < 0 || index >= extents[axis]) {
+        fail(ErrorCode::InvalidModel, "its index {} is outside its shape {}", index,
+             format_shape(shape()));
+      }
+      offset = offset * static_cast<size_t>(extents[axis]) + static_cast<size_t>(index);
+    }
+    std::copy_n(static_cast<const char*>(values.data()) + i * size, size, start + offset * size);
+  }
+  return dense;
+}
+
+}  // namespace kerf

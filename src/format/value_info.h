@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string_view>
+
+#include "format/message.h"
+#include "graph/graph.h"
+
+namespace kerf {
+
+/// Reads a ValueInfoProto. A value that is no tensor, such as a sequence, has the type Undefined.
+Declaration read_value_info(std::string_view message);
+
+/// Writes a value's declaration, or what is known of it if it has none.
+Message write_value_info(const Value& value);
+
+}  // namespace kerf
