@@ -1,0 +1,130 @@
+#include "kernels/gemm.h"
+
+#include <algorithm>
+
+#include "base/arithmetic.h"
+#include "base/memory.h"
+#include "base/system.h"
+#include "kernels/gemm_tile.h"
+
+namespace kerf::kernels {
+namespace {
+
+/// With cached weights a block's rows should stay in the first-level cache across the panels.
+constexpr size_t kCachedBlockRows = 8 * kTileRows;
+/// With streamed weights a panel should serve enough rows to hide the fetching of the next.
+constexpr size_t kStreamedBlockRows = 44 * kTileRows;
+/// Enough tasks for threads of unequal speed to finish together.
+constexpr size_t kTasksPerThread = 6;
+/// Less than a few microseconds of multiply-adds is not worth a task.
+constexpr size_t kLeastTaskWork = 150'000;
+
+/// The size of each piece, if `total` is cut evenly into pieces of at most `most`.
+size_t even_piece(size_t total, size_t most) {
+  return ceil_divide(total, ceil_divide(total, most));
+}
+
+}  // namespace
+
+Gemm::Gemm(const GemmShape& shape, size_t threads)
+    : shape_(shape), lanes_(vector_unit().lanes), panel_width_(vector_unit().panel_width) {
+  if (shape.rows == 0 || shape.columns == 0) return;
+  const size_t depth = shape.taps * shape.run;
+  const size_t cache_floats = level2_cache_bytes() / sizeof(float);
+
+  // The slice in use and the one being fetched take at most half of the cache.
+  const size_t slice_depth = cache_floats / 4 / panel_width_;
+  if (shape.run > slice_depth) {
+    slice_run_ = even_piece(shape.run, slice_depth);
+  } else if (depth > 0) {
+    slice_run_ = shape.run;
+    slice_taps_ = even_piece(shape.taps, slice_depth / shape.run);
+  }
+
+  const size_t weights = depth * shape.columns;
+  streams_ = weights > cache_floats / 2;
+  const size_t wanted =
+      threads == 1
+          ? 1
+          : std::clamp<size_t>(weights * std::max<size_t>(shape.rows, kTileRows) / kLeastTaskWork,
+                               1, threads * kTasksPerThread);
+  // Threads share out the larger operand, so that each reads only its part of it.
+  const size_t panels = ceil_divide(shape.columns, panel_width_);
+  const bool shares_columns = streams_ || shape.columns > 2 * shape.rows;
+  block_columns_ = shares_columns ? ceil_divide(panels, wanted) * panel_width_ : shape.columns;
+  column_blocks_ = ceil_divide(shape.columns, block_columns_);
+
+  const size_t most_rows = shares_columns ? kStreamedBlockRows : kCachedBlockRows;
+  size_t row_blocks = ceil_divide(shape.rows, most_rows);
+  if (!shares_columns) row_blocks = std::max(row_blocks, wanted);
+  const bool is_uneven =
+      row_blocks * column_blocks_ < wanted && row_blocks * column_blocks_ % threads != 0;
+  if (is_uneven) row_blocks = round_up(row_blocks, threads);
+  block_rows_ = round_up(ceil_divide(shape.rows, row_blocks), kTileRows);
+  row_blocks_ = ceil_divide(shape.rows, block_rows_);
+}
+
+size_t Gemm::scratch_bytes() const {
+  return round_up(checked_multiply(block_rows_ * sizeof(float*), shape_.taps), kAlignment);
+}
+
+void Gemm::run_task(size_t task, RowFinder find_rows, const Operands& operands,
+                    void* scratch) const {
+  const size_t first_row = task / column_blocks_ * block_rows_;
+  const size_t rows = std::min(block_rows_, shape_.rows - first_row);
+  const auto** pointers = static_cast<const float**>(scratch);
+  find_rows(first_row, rows, pointers);
+  const size_t first_column = task % column_blocks_ * block_columns_;
+  const size_t last_column = std::min(first_column + block_columns_, shape_.columns);
+  for (size_t column = first_column; column < last_column; column += panel_width_) {
+    multiply_slices(pointers, first_row, rows, column, operands);
+  }
+}
+
+void Gemm::multiply_slices(const float* const* pointers, size_t first_row, size_t rows,
+                           size_t column, const Operands& operands) const {
+  const size_t depth = shape_.taps * shape_.run;
+  PanelProduct product{};
+  product.pointers_per_row = shape_.taps;
+  product.rows = rows;
+  product.panel = operands.packed + column * depth;
+  product.columns = std::min(panel_width_, shape_.columns - column);
+  product.out = operands.out + first_row * operands.out_stride + column;
+  product.out_stride = operands.out_stride;
+  product.epilogue = operands.epilogue.at(first_row, column);
+  const size_t width = round_up(product.columns, lanes_);
+  const bool fetches_ahead = streams_ || first_row == 0;
+
+  // Runs once even if the depth is 0, since the output must still get its epilogue.
+  size_t done = 0;
+  do {
+    const size_t tap = done == 0 ? 0 : done / shape_.run;
+    product.pointers = pointers + tap;
+    product.offset = done - tap * shape_.run;
+    product.taps = std::min(slice_taps_, shape_.taps - tap);
+    product.run = std::min(slice_run_, shape_.run - product.offset);
+    const size_t lines = product.taps * product.run;
+    product.is_first = done == 0;
+    done += lines;
+    product.is_last = done == depth;
+    // Slices and panels lie in the order of their use.
+    const float* const next = product.panel + lines * width;
+    const bool has_next = !product.is_last || column + panel_width_ < shape_.columns;
+    product.upcoming = fetches_ahead && has_next ? next : product.panel;
+    product.upcoming_bytes = fetches_ahead && has_next ? lines * width * sizeof(float) : 0;
+    multiply_panel(product);
+    product.panel = next;
+  } while (done < depth);
+}
+
+void Gemm::run(Team& team, const float* left, size_t left_stride, const Operands& operands,
+               std::byte* scratch) const {
+  const auto find_rows = [&](size_t first, size_t count, const float** pointers) {
+    for (size_t row = 0; row < count; ++row) pointers[row] = left + (first + row) * left_stride;
+  };
+  team.for_each(task_count(), [&](size_t task, size_t member) {
+    run_task(task, find_rows, operands, scratch + member * scratch_bytes());
+  });
+}
+
+}  // namespace kerf::kernels

@@ -1,0 +1,113 @@
+// Transcendental functions of vectors. Highway includes this once per instruction set.
+#if defined(KERF_MATH_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef KERF_MATH_INL_H
+#undef KERF_MATH_INL_H
+#else
+#define KERF_MATH_INL_H
+#endif
+
+#include <numbers>
+
+#include "kernels/vectors-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace kerf::kernels::HWY_NAMESPACE {
+
+/// Clamps, and keeps NaN. If `low` is above `high`, the result is `high`.
+HWY_INLINE Vector clamp(Vector x, Vector low, Vector high) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  return hn::Min(high, hn::Max(low, x));  // x86 returns the second operand if either is NaN.
+#else
+  x = hn::IfThenElse(x < low, low, x);
+  return hn::IfThenElse(x > high, high, x);
+#endif
+}
+
+/// The coefficients start with that of the highest power.
+template <typename... Rest>
+HWY_INLINE Vector polynomial(Vector x, float first, Rest... rest) {
+  Vector sum = splat(first);
+  ((sum = hn::MulAdd(sum, x, splat(rest))), ...);
+  return sum;
+}
+
+/// 2^n for whole n from -126 to 127, and 0 for -127.
+HWY_INLINE Vector power_of_two(Vector n) {
+  // Adding 2^23 moves a whole number into the low bits, from where it shifts into the exponent.
+  const auto bits = hn::BitCast(hn::RebindToUnsigned<Floats>(), n + splat(0x1p23F + 127));
+  return hn::BitCast(Floats(), hn::ShiftLeft<23>(bits));
+}
+
+HWY_INLINE Vector nearest_exponent(Vector x) {
+  return hn::Round(x * splat(std::numbers::log2e_v<float>));
+}
+
+/// e^x / 2^n, for n = nearest_exponent(x). The minimax fit is within 1e-7, relatively.
+HWY_INLINE Vector exp_mantissa(Vector x, Vector n) {
+  // ln 2 comes in two parts, the first so short that its product with n is exact.
+  const Vector r =
+      hn::NegMulAdd(n, splat(-2.12194440e-4F), hn::NegMulAdd(n, splat(0.693359375F), x));
+  return polynomial(r, 0.00829031325F, 0.0418979856F, 0.166676366F, 0.499991491F, 0.999999707F,
+                    1.0F);
+}
+
+/// e^x, but 0 below e^-87.7 and never above e^88. That serves inside sigmoid and softmax.
+HWY_INLINE Vector bounded_exp(Vector x) {
+  x = clamp(x, splat(-88.0F), splat(88.0F));
+  const Vector n = nearest_exponent(x);
+  return exp_mantissa(x, n) * power_of_two(n);
+}
+
+HWY_INLINE Vector exp(Vector x) {
+  x = clamp(x, splat(-105.0F), splat(89.0F));
+  const Vector n = nearest_exponent(x);
+  const Vector half = hn::Round(n * splat(0.5F));  // 2^n itself may be no float.
+  return exp_mantissa(x, n) * power_of_two(half) * power_of_two(n - half);
+}
+
+/// x * sigmoid(y).
+HWY_INLINE Vector times_sigmoid(Vector x, Vector y) {
+  return x / (splat(1) + bounded_exp(hn::Neg(y)));
+}
+
+HWY_INLINE Vector tanh(Vector x) {
+  const Vector size = hn::Abs(x);
+  const Vector near_zero =
+      x * polynomial(x * x, 62.0F / 2835, -17.0F / 315, 2.0F / 15, -1.0F / 3, 1.0F);
+  const Vector far = splat(1) - splat(2) / (bounded_exp(size + size) + splat(1));
+  return hn::IfThenElse(size < splat(0.25F), near_zero, hn::CopySignToAbs(far, x));
+}
+
+/// 1 - erf(t), for t >= 0. The minimax fit of its logarithm leaves an absolute error of 2e-8 up to
+/// t = 4, and falls steeply beyond, so that the result reaches 0.
+HWY_INLINE Vector erfc_of_positive(Vector t) {
+  return bounded_exp(t * polynomial(t, -3.14401284e-05F, 0.000308801925F, -0.00103240089F,
+                                    -0.000536934502F, 0.0195839611F, -0.102919614F, -0.636597733F,
+                                    -1.12838025F));
+}
+
+HWY_INLINE Vector erf(Vector x) {
+  const Vector size = hn::Abs(x);
+  const Vector near_zero = x * splat(2 * std::numbers::inv_sqrtpi_v<float>) *
+                           polynomial(x * x, -1.0F / 42, 1.0F / 10, -1.0F / 3, 1.0F);
+  const Vector far = splat(1) - erfc_of_positive(size);
+  return hn::IfThenElse(size < splat(0.25F), near_zero, hn::CopySignToAbs(far, x));
+}
+
+HWY_INLINE Vector gelu(Vector x) {
+  const Vector t = hn::Abs(x) * splat(std::numbers::sqrt2_v<float> / 2);
+  const Vector tail = splat(0.5F) * erfc_of_positive(t);
+  return x * hn::IfThenElse(x < splat(0), tail, splat(1) - tail);
+}
+
+HWY_INLINE Vector gelu_tanh(Vector x) {
+  // (1 + tanh(u)) / 2 is sigmoid(2u).
+  constexpr float kTwiceScale =
+      2 * std::numbers::sqrt2_v<float> * std::numbers::inv_sqrtpi_v<float>;
+  return times_sigmoid(x, x * polynomial(x * x, kTwiceScale * 0.044715F, kTwiceScale));
+}
+
+}  // namespace kerf::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,64 @@
+#include "kernels/packing.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/arithmetic.h"
+#include "kernels/gemm_tile.h"
+#include "kernels/transpose.h"
+
+namespace kerf::kernels {
+namespace {
+
+/// Packs the lines of the panel from `first` up to `last` of each tap.
+void pack_lines(const MatrixView& matrix, const char* source, size_t columns, size_t width,
+                size_t first, size_t last, float* panel) {
+  for (size_t tap = 0; tap < matrix.taps; ++tap) {
+    const char* in = source + (tap * matrix.tap_stride + first * matrix.run_stride) * sizeof(float);
+    float* const lines = panel + (tap * matrix.run + first) * width;
+    const bool transposes = matrix.column_stride != 1 && matrix.run_stride == 1;
+    if (transposes) transpose_words(in, matrix.column_stride, lines, width, columns, last - first);
+    for (size_t k = 0; k < last - first; ++k, in += matrix.run_stride * sizeof(float)) {
+      float* const line = lines + k * width;
+      if (matrix.column_stride == 1) {
+        std::memcpy(line, in, columns * sizeof(float));
+      } else if (!transposes) {
+        for (size_t column = 0; column < columns; ++column) {
+          std::memcpy(line + column, in + column * matrix.column_stride * sizeof(float),
+                      sizeof(float));
+        }
+      }
+      std::fill(line + columns, line + width, 0.0F);
+    }
+  }
+}
+
+}  // namespace
+
+size_t packed_size(const MatrixView& matrix) {
+  return checked_multiply(round_up(matrix.columns, vector_unit().lanes), matrix.depth());
+}
+
+void pack(const MatrixView& matrix, const void* source, float* packed) {
+  // A band of lines at a time, so that the source's cache lines are used up while they are near.
+  constexpr size_t kBandLines = 16;
+  const VectorUnit unit = vector_unit();
+  const auto pack_band = [&](size_t column, size_t first) {
+    const size_t columns = std::min(unit.panel_width, matrix.columns - column);
+    pack_lines(matrix,
+               static_cast<const char*>(source) + column * matrix.column_stride * sizeof(float),
+               columns, round_up(columns, unit.lanes), first,
+               std::min(first + kBandLines, matrix.run), packed + column * matrix.depth());
+  };
+  const size_t panels = ceil_divide(matrix.columns, unit.panel_width);
+  const size_t bands = ceil_divide(matrix.run, kBandLines);
+  for (size_t i = 0; i < panels * bands; ++i) {
+    if (matrix.column_stride == 1) {
+      pack_band(i % panels * unit.panel_width, i / panels * kBandLines);
+    } else {
+      pack_band(i / bands * unit.panel_width, i % bands * kBandLines);
+    }
+  }
+}
+
+}  // namespace kerf::kernels

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+
+namespace kerf::kernels {
+
+/// Where the elements of a product's right-hand matrix lie. Its depth is `taps` runs, as a row of
+/// the left-hand matrix is. Strides count floats.
+struct MatrixView {
+  size_t columns;
+  size_t column_stride;
+  size_t run;
+  size_t run_stride;
+  size_t taps = 1;
+  size_t tap_stride = 0;
+
+  /// A row-major matrix of `depth` rows, or the transpose of one of `columns` rows.
+  static MatrixView dense(size_t depth, size_t columns, bool is_transposed = false) {
+    return {.columns = columns,
+            .column_stride = is_transposed ? depth : 1,
+            .run = depth,
+            .run_stride = is_transposed ? 1 : columns};
+  }
+
+  size_t depth() const { return taps * run; }
+};
+
+/// The floats that the packed form of a matrix takes.
+size_t packed_size(const MatrixView& matrix);
+
+/// Rearranges a matrix, which may lie at any address, into panels of vector_unit().panel_width
+/// columns. A panel is contiguous, line after line; the last is padded to whole vectors with zeros.
+void pack(const MatrixView& matrix, const void* source, float* packed);
+
+}  // namespace kerf::kernels

@@ -1,0 +1,112 @@
+#include "kernels/strided_copy.h"
+
+#include <cstring>
+
+#include "base/arithmetic.h"
+#include "kernels/transpose.h"
+
+namespace kerf::kernels {
+namespace {
+
+/// With the size known to the compiler, each memcpy is one move.
+template <size_t kSize>
+void copy_each(const char* in, int64_t in_step, char* out, int64_t out_step, size_t count) {
+  for (size_t i = 0; i < count; ++i, in += in_step, out += out_step) std::memcpy(out, in, kSize);
+}
+
+/// Steps count bytes.
+void copy_run(const char* in, int64_t in_step, char* out, int64_t out_step, size_t count,
+              size_t size) {
+  if (in_step == out_step && in_step == static_cast<int64_t>(size) && count > 4) {
+    std::memcpy(out, in, count * size);
+    return;
+  }
+  switch (size) {
+    case 1: copy_each<1>(in, in_step, out, out_step, count); break;
+    case 2: copy_each<2>(in, in_step, out, out_step, count); break;
+    case 4: copy_each<4>(in, in_step, out, out_step, count); break;
+    case 8: copy_each<8>(in, in_step, out, out_step, count); break;
+    default: copy_each<16>(in, in_step, out, out_step, count);
+  }
+}
+
+}  // namespace
+
+StridedCopy::StridedCopy(const Shape& shape, const Shape& source_strides,
+                         const Shape& destination_strides, size_t element_size)
+    : walk_(shape, {source_strides, destination_strides}), element_size_(element_size) {
+  const auto axes = walk_.axes();
+  const auto across =
+      std::ranges::find_if(axes, [](const auto& axis) { return axis.strides[0] == 1; });
+  const bool transposes = element_size == 4 && walk_.size() > 0 && across != axes.end() &&
+                          across->strides[1] > 1 && axes[0].strides[0] > 1 &&
+                          axes[0].strides[1] == 1;
+  if (!transposes) return;
+  transposition_ = {.rows = static_cast<size_t>(axes[0].size),
+                    .columns = static_cast<size_t>(across->size),
+                    .source_stride = static_cast<size_t>(axes[0].strides[0]),
+                    .destination_stride = static_cast<size_t>(across->strides[1])};
+  Shape sizes;
+  std::array<Shape, 2> strides;
+  for (auto axis = axes.end() - 1; axis != axes.begin(); --axis) {
+    if (axis == across) continue;
+    sizes.push_back(axis->size);
+    for (size_t side = 0; side < 2; ++side) strides[side].push_back(axis->strides[side]);
+  }
+  walk_ = StridedWalk<2>(sizes, strides);
+}
+
+StridedCopy StridedCopy::transposing(const Shape& source_shape, const Shape& permutation,
+                                     size_t element_size) {
+  const Shape source_strides = dense_strides(source_shape);
+  Shape shape;
+  Shape strides;
+  for (const int64_t axis : permutation) {
+    shape.push_back(source_shape[axis]);
+    strides.push_back(source_strides[axis]);
+  }
+  return {shape, strides, dense_strides(shape), element_size};
+}
+
+void StridedCopy::run(Team& team, const void* source, void* destination) const {
+  const auto* in = static_cast<const char*>(source);
+  auto* out = static_cast<char*>(destination);
+  if (transposition_) {
+    transpose(team, in, out);
+    return;
+  }
+  const auto size = static_cast<int64_t>(element_size_);
+  const int64_t in_step = walk_.steps()[0] * size;
+  const int64_t out_step = walk_.steps()[1] * size;
+  team.for_ranges(walk_.size(), 1, [&](size_t begin, size_t end) {
+    walk_.for_runs(begin, end, [&](size_t, const auto& offsets, size_t count) {
+      copy_run(in + offsets[0] * size, in_step, out + offsets[1] * size, out_step, count,
+               element_size_);
+    });
+  });
+}
+
+void StridedCopy::transpose(Team& team, const char* source, char* destination) const {
+  // Square blocks keep both sides in the first-level cache; a thin matrix gets longer ones.
+  constexpr size_t kSide = 64;
+  const Transposition& matrix = *transposition_;
+  const size_t block_rows = kSide * (kSide / std::min(matrix.columns, kSide));
+  const size_t block_columns = kSide * (kSide / std::min(matrix.rows, kSide));
+  const size_t column_blocks = ceil_divide(matrix.columns, block_columns);
+  const size_t blocks = ceil_divide(matrix.rows, block_rows) * column_blocks;
+  const size_t cost = matrix.rows * matrix.columns / blocks;
+  team.for_ranges(walk_.size() * blocks, cost, [&](size_t begin, size_t end) {
+    for (size_t index = begin; index < end; ++index) {
+      const auto offsets = walk_.offsets_at(index / blocks);
+      const size_t row = index % blocks / column_blocks * block_rows;
+      const size_t column = index % column_blocks * block_columns;
+      transpose_words(source + 4 * offsets[0] + 4 * (row * matrix.source_stride + column),
+                      matrix.source_stride,
+                      destination + 4 * offsets[1] + 4 * (column * matrix.destination_stride + row),
+                      matrix.destination_stride, std::min(block_rows, matrix.rows - row),
+                      std::min(block_columns, matrix.columns - column));
+    }
+  });
+}
+
+}  // namespace kerf::kernels
