@@ -1,0 +1,174 @@
+#include "kernels/arithmetic.h"
+
+#include <cmath>
+
+#include "base/fail.h"
+#include "ops/elementwise/broadcast.h"
+#include "ops/families.h"
+#include "tensor/convert.h"
+#include "tensor/types.h"
+
+namespace kerf::ops {
+namespace {
+
+using kernels::Arithmetic;
+
+/// Integers are computed without a sign, where overflow wraps around and is not undefined.
+template <typename T>
+using Wrapping = std::conditional_t<std::is_integral_v<T>, uint64_t, T>;
+
+// Each function has operator() for elements and trace() for symbolic contents. `kVector` names its
+// float32 kernel, if it has one.
+
+struct Add {
+  static constexpr Arithmetic kVector = Arithmetic::Add;
+  static std::optional<Dim> trace(const Dim& a, const Dim& b) { return a + b; }
+
+  template <typename T>
+  auto operator()(T a, T b) const {
+    return static_cast<Wrapping<T>>(a) + static_cast<Wrapping<T>>(b);
+  }
+};
+
+struct Subtract {
+  static constexpr Arithmetic kVector = Arithmetic::Subtract;
+  static std::optional<Dim> trace(const Dim& a, const Dim& b) { return a - b; }
+
+  template <typename T>
+  auto operator()(T a, T b) const {
+    return static_cast<Wrapping<T>>(a) - static_cast<Wrapping<T>>(b);
+  }
+};
+
+struct Multiply {
+  static constexpr Arithmetic kVector = Arithmetic::Multiply;
+  static std::optional<Dim> trace(const Dim& a, const Dim& b) { return a * b; }
+
+  template <typename T>
+  auto operator()(T a, T b) const {
+    return static_cast<Wrapping<T>>(a) * static_cast<Wrapping<T>>(b);
+  }
+};
+
+struct Divide {
+  static constexpr Arithmetic kVector = Arithmetic::Divide;
+
+  static std::optional<Dim> trace(const Dim& a, const Dim& b) {
+    // Integer division rounds towards zero, which is downwards only without a sign.
+    if (!a.is_never_negative() || !b.is_never_negative()) return std::nullopt;
+    return floor_divide(a, b);
+  }
+
+  template <typename T>
+  T operator()(T a, T b) const {
+    if constexpr (std::is_integral_v<T>) {
+      if (b == 0) fail(ErrorCode::InvalidInput, "an integer is divided by zero");
+      if (std::is_signed_v<T> && b == static_cast<T>(-1))
+        return static_cast<T>(Subtract()(T{0}, a));
+    }
+    return static_cast<T>(a / b);
+  }
+};
+
+struct Minimum {
+  static std::optional<Dim> trace(const Dim& a, const Dim& b) { return minimum(a, b); }
+  auto operator()(auto a, auto b) const { return b < a || std::isnan(b) ? b : a; }
+};
+
+struct Maximum {
+  static std::optional<Dim> trace(const Dim& a, const Dim& b) { return maximum(a, b); }
+  auto operator()(auto a, auto b) const { return b > a || std::isnan(b) ? b : a; }
+};
+
+template <Arithmetic kOperation>
+void vector_loop(const void* a, size_t a_step, const void* b, size_t b_step, void* out,
+                 size_t count) {
+  kernels::combine(kOperation, {static_cast<const float*>(a), a_step == 0},
+                   {static_cast<const float*>(b), b_step == 0}, static_cast<float*>(out), count);
+}
+
+template <typename Function>
+class Combine final : public BroadcastOperator {
+ public:
+  explicit Combine(const Node& /*node*/) {}
+
+  void infer(Inference& inference) const override {
+    BroadcastOperator::infer(inference);
+    if (inference.size() != 2) return;
+    trace_elements(inference, [](const Dims& x) { return Function::trace(x[0], x[1]); });
+  }
+
+  Kernel prepare(Preparation& preparation) const override {
+    return broadcast_kernel(
+        preparation, visit_number(preparation.type(0), []<typename T>(T) -> BinaryLoop {
+          if constexpr (std::is_same_v<T, float> && requires { Function::kVector; }) {
+            return vector_loop<Function::kVector>;
+          } else {
+            return binary_loop<T, T, T, Function>;
+          }
+        }));
+  }
+};
+
+struct Power {
+  template <typename Base, typename Exponent>
+  Base operator()(Base base, Exponent exponent) const {
+    if constexpr (std::is_integral_v<Base> && std::is_integral_v<Exponent>) {
+      if (exponent > 0) {
+        uint64_t result = 1;
+        for (auto square = static_cast<uint64_t>(base); exponent > 0;
+             exponent /= 2, square *= square) {
+          if (exponent % 2 == 1) result *= square;
+        }
+        return static_cast<Base>(result);
+      }
+    }
+    return convert_number<Base>(std::pow(base, exponent));
+  }
+};
+
+/// Squares and cubes, as in LayerNorm and GELU, are many times faster by multiplying.
+void float_power_loop(const void* a, size_t a_step, const void* b, size_t b_step, void* out,
+                      size_t count) {
+  const auto* base = static_cast<const float*>(a);
+  const float exponent = *static_cast<const float*>(b);
+  auto* result = static_cast<float*>(out);
+  if (b_step == 0 && exponent == 2) {
+    vector_loop<Arithmetic::Multiply>(a, a_step, a, a_step, out, count);
+  } else if (b_step == 0 && a_step == 1 && exponent == 3) {
+    for (size_t i = 0; i < count; ++i) result[i] = base[i] * base[i] * base[i];
+  } else {
+    binary_loop<float, float, float, Power>(a, a_step, b, b_step, out, count);
+  }
+}
+
+class Pow final : public BroadcastOperator {
+ public:
+  explicit Pow(const Node& /*node*/) {}
+
+  Kernel prepare(Preparation& preparation) const override {
+    const auto loop_for_base = [&]<typename Base>(Base) {
+      return visit_number(preparation.type(1), []<typename Exponent>(Exponent) -> BinaryLoop {
+        if (std::is_same_v<Base, float> && std::is_same_v<Exponent, float>) return float_power_loop;
+        return binary_loop<Base, Exponent, Base, Power>;
+      });
+    };
+    return broadcast_kernel(preparation, visit_among<float, double, int32_t, int64_t>(
+                                             preparation.type(0), loop_for_base));
+  }
+};
+
+}  // namespace
+
+void register_arithmetic(Registry& registry) {
+  registry.add<Combine<Add>>("Add");
+  registry.add<Combine<Add>>("Sum");
+  registry.add<Combine<Subtract>>("Sub");
+  registry.add<Combine<Multiply>>("Mul");
+  registry.add<Combine<Divide>>("Div");
+  registry.add<Combine<Minimum>>("Min");
+  registry.add<Combine<Maximum>>("Max");
+  registry.add<Pow>("Pow");
+}
+
+}  // namespace kerf::ops

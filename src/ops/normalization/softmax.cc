@@ -1,0 +1,81 @@
+#include "base/arithmetic.h"
+#include "kernels/normalize.h"
+#include "kernels/transpose.h"
+#include "ops/families.h"
+#include "tensor/shape.h"
+#include "tensor/types.h"
+
+namespace kerf::ops {
+namespace {
+
+class Softmax final : public Operator {
+ public:
+  explicit Softmax(const Node& node)
+      : Operator({.overwritable = {0}, .widens = true}),
+        is_logarithm_(node.is("LogSoftmax")),
+        flattens_(node.opset < 13),
+        axis_(node.attributes.integer("axis", flattens_ ? 1 : -1)) {}
+
+  void infer(Inference& inference) const override {
+    resolve_axis(axis_, inference.rank(0));
+    inference.output().dims = inference.dims(0);
+  }
+
+  double flops_per_output(const Operands& /*inputs*/) const override { return 5; }
+
+  Kernel prepare(Preparation& preparation) const override {
+    if (preparation.type(0) != ElementType::Float32) fail_on_type(preparation.type(0));
+    const Shape shape = preparation.shape(0);
+    const size_t axis = resolve_axis(axis_, shape.size());
+    const size_t end = flattens_ ? shape.size() : axis + 1;
+    const size_t outer = element_count(shape, 0, axis);
+    const size_t length = element_count(shape, axis, end);
+    const size_t inner = element_count(shape, end, shape.size());
+    if (inner > 1) return column_kernel(preparation, outer, length, inner);
+    return [=, is_logarithm = is_logarithm_](const Buffers& buffers) {
+      buffers.team().for_ranges(outer, 4 * length, [&](size_t first, size_t last) {
+        for (size_t row = first; row < last; ++row) {
+          kernels::softmax(buffers.in<float>(0) + row * length, buffers.out<float>() + row * length,
+                           length, is_logarithm);
+        }
+      });
+    };
+  }
+
+ private:
+  /// For an axis that is not the last: a few columns at a time are turned into rows, and back.
+  Kernel column_kernel(Preparation& preparation, size_t outer, size_t length, size_t inner) const {
+    const size_t width = std::min<size_t>(inner, 64);
+    const size_t blocks = ceil_divide(inner, width);
+    const size_t scratch =
+        preparation.reserve_scratch(preparation.threads() * width * length * sizeof(float));
+    return [=, is_logarithm = is_logarithm_](const Buffers& buffers) {
+      buffers.team().for_each(outer * blocks, [&](size_t block, size_t member) {
+        const size_t column = block % blocks * width;
+        const size_t columns = std::min(width, inner - column);
+        const size_t offset = block / blocks * length * inner + column;
+        float* rows = buffers.scratch<float>(scratch) + member * width * length;
+        kernels::transpose_words(buffers.in<float>(0) + offset, inner, rows, length, length,
+                                 columns);
+        for (size_t i = 0; i < columns; ++i)
+          kernels::softmax(rows + i * length, rows + i * length, length, is_logarithm);
+        kernels::transpose_words(rows, length, buffers.out<float>() + offset, inner, columns,
+                                 length);
+      });
+    };
+  }
+
+  bool is_logarithm_;
+  /// Before opset 13, all the axes from `axis` on count as one.
+  bool flattens_;
+  int64_t axis_;
+};
+
+}  // namespace
+
+void register_softmax(Registry& registry) {
+  registry.add<Softmax>("Softmax");
+  registry.add<Softmax>("LogSoftmax");
+}
+
+}  // namespace kerf::ops

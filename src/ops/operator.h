@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "kernels/activation.h"
+#include "ops/operands.h"
+
+namespace kerf {
+
+/// A set of a node's inputs, by position.
+class InputSet {
+ public:
+  constexpr InputSet(std::initializer_list<int> inputs = {}) {
+    for (const int input : inputs) bits_ |= uint32_t{1} << input;
+  }
+
+  constexpr bool contains(size_t input) const { return input < 32 && (bits_ >> input & 1) != 0; }
+
+ private:
+  uint32_t bits_ = 0;
+};
+
+/// What passes and the planner may assume about an operator.
+struct Traits {
+  /// Inputs whose values decide the shapes, or the kernel. They are known when it is prepared.
+  InputSet shaping = {};
+  /// Inputs whose memory the output may take over, if they have the same size.
+  InputSet overwritable = {};
+  /// Inputs that the kernel copies as bytes, so that they need no alignment.
+  InputSet unaligned = {};
+  /// Inputs whose rows may lie apart, as in a part of a wider tensor. The same for the output.
+  InputSet strided = {};
+  bool strided_output = false;
+  /// Each element of the output depends only on those at its position, after broadcasting.
+  bool elementwise = false;
+  /// The kernel is written for float32, and gets float16 and bfloat16 tensors widened.
+  bool widens = false;
+  /// The result follows from the input's shape alone.
+  bool reads_only_shape = false;
+  /// The outputs' shapes depend on the data, so it has evaluate() in place of prepare().
+  bool data_dependent = false;
+};
+
+/// Computes a node's outputs. It allocates nothing, and keeps no state between runs.
+using Kernel = std::function<void(const Buffers&)>;
+
+/// One node's operator. The constructor reads the attributes, and is the only code that knows
+/// how opsets differ. An Operator is immutable, so plans and threads share it.
+class Operator {
+ public:
+  explicit Operator(Traits traits = {}) : traits_(traits) {}
+  virtual ~Operator() = default;
+
+  const Traits& traits() const { return traits_; }
+
+  /// The shape rule, for symbolic and concrete sizes alike. It throws an Error on whatever the
+  /// kernel could not compute safely, since it always runs before prepare().
+  virtual void infer(Inference& inference) const = 0;
+
+  /// Makes the kernel for one set of shapes. It is not called if all the outputs are empty.
+  virtual Kernel prepare(Preparation& preparation) const;
+
+  /// For a data-dependent operator: allocates and computes the outputs.
+  virtual std::vector<Tensor> evaluate(std::span<const Tensor> inputs) const;
+
+  /// Whether the first output has the first input's bytes, so that the kernel can be left out.
+  virtual bool is_view(const Operands& /*inputs*/) const { return false; }
+
+  /// Whether it joins its inputs along their last axis. Their producers may then write straight
+  /// into the output, and the kernel skips what it finds in place.
+  virtual bool joins_rows(const Operands& /*inputs*/) const { return false; }
+
+  /// The function that it applies to its first input, if an epilogue can apply it instead.
+  virtual std::optional<kernels::Activation> as_activation(const Operands& /*inputs*/) const {
+    return std::nullopt;
+  }
+
+  /// Floating-point operations per element of the first output; a multiply-add is two.
+  virtual double flops_per_output(const Operands& /*inputs*/) const {
+    return traits_.widens ? 1 : 0;
+  }
+
+ private:
+  Traits traits_;
+};
+
+using OperatorPtr = std::shared_ptr<const Operator>;
+
+/// The kernel that copies the first input's bytes to the first output.
+Kernel copy_kernel(const Preparation& preparation);
+
+}  // namespace kerf

@@ -1,0 +1,211 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "base/arithmetic.h"
+#include "kernels/arithmetic.h"
+#include "ops/families.h"
+#include "ops/integer_list.h"
+#include "tensor/strided_walk.h"
+#include "tensor/types.h"
+
+namespace kerf::ops {
+namespace {
+
+enum class Reduction { Sum, Mean, Product, Minimum, Maximum };
+
+/// A tensor seen as [outer, reduced, inner].
+struct Block {
+  size_t outer;
+  size_t reduced;
+  size_t inner;
+};
+
+/// That view, if the reduced axes are neighbours.
+std::optional<Block> as_block(const Shape& shape, const std::vector<bool>& reduced) {
+  Block block{1, 1, 1};
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const auto size = static_cast<size_t>(shape[axis]);
+    if (size == 0 || (reduced[axis] && size > 1 && block.inner > 1)) return std::nullopt;
+    if (reduced[axis]) {
+      block.reduced *= size;
+    } else {
+      (block.reduced == 1 ? block.outer : block.inner) *= size;
+    }
+  }
+  return block;
+}
+
+Kernel row_sum_kernel(const Block& block, float scale) {
+  return [=](const Buffers& buffers) {
+    buffers.team().for_ranges(block.outer, block.reduced, [&](size_t begin, size_t end) {
+      for (size_t row = begin; row < end; ++row) {
+        buffers.out<float>()[row] =
+            kernels::sum(buffers.in<float>(0) + row * block.reduced, block.reduced) * scale;
+      }
+    });
+  };
+}
+
+/// Sums bands of rows apart, and then their sums. Threads get the rows that they wrote in the layer
+/// before, and the bands do not depend on their number, so neither does the result.
+Kernel column_sum_kernel(Preparation& preparation, const Block& block, float scale) {
+  constexpr size_t kMostBands = 8;
+  constexpr size_t kLeastBandElements = 16384;
+  const size_t wanted =
+      std::clamp<size_t>(block.reduced * block.inner / kLeastBandElements, 1, kMostBands);
+  const size_t band_rows = ceil_divide(block.reduced, block.reduced < 4 * wanted ? 1 : wanted);
+  const size_t bands = ceil_divide(block.reduced, band_rows);
+  const size_t scratch = preparation.reserve_scratch(
+      bands == 1 ? 0 : block.outer * bands * block.inner * sizeof(float));
+  return [=](const Buffers& buffers) {
+    float* const sums = bands == 1 ? buffers.out<float>() : buffers.scratch<float>(scratch);
+    buffers.team().for_ranges(
+        block.outer * bands, band_rows * block.inner, [&](size_t begin, size_t end) {
+          for (size_t band = begin; band < end; ++band) {
+            const size_t row = band % bands * band_rows;
+            kernels::sum_columns(
+                buffers.in<float>(0) + (band / bands * block.reduced + row) * block.inner,
+                block.inner, std::min(band_rows, block.reduced - row), block.inner, scale,
+                sums + band * block.inner);
+          }
+        });
+    for (size_t i = 0; bands > 1 && i < block.outer; ++i) {
+      kernels::sum_columns(sums + i * bands * block.inner, block.inner, bands, block.inner, 1,
+                           buffers.out<float>() + i * block.inner);
+    }
+  };
+}
+
+/// Reduces the elements that `walk` visits from `in`.
+template <typename T>
+T reduce_elements(Reduction reduction, const T* in, const StridedWalk<1>& walk) {
+  using Limits = std::numeric_limits<T>;
+  using Wide = std::conditional_t<std::is_integral_v<T>, uint64_t, double>;
+  const bool is_extreme = reduction == Reduction::Minimum || reduction == Reduction::Maximum;
+  const T most = Limits::has_infinity ? Limits::infinity() : Limits::max();
+  const T least = Limits::has_infinity ? static_cast<T>(-most) : Limits::lowest();
+  T extreme = reduction == Reduction::Minimum ? most : least;
+  Wide total = reduction == Reduction::Product ? 1 : 0;
+  walk.for_runs(0, walk.size(), [&](size_t, const auto& offsets, size_t count) {
+    for (size_t i = 0; i < count; ++i) {
+      const T x = in[offsets[0] + i * walk.steps()[0]];
+      if (!is_extreme) {
+        total = reduction == Reduction::Product ? total * static_cast<Wide>(x)
+                                                : total + static_cast<Wide>(x);
+      } else if (std::isnan(x) || (reduction == Reduction::Minimum ? x < extreme : x > extreme)) {
+        extreme = x;
+      }
+    }
+  });
+  if (reduction != Reduction::Mean) return is_extreme ? extreme : static_cast<T>(total);
+  using Signed = std::conditional_t<std::is_integral_v<T> && std::is_signed_v<T>, int64_t, Wide>;
+  const size_t count = std::is_integral_v<T> ? std::max<size_t>(walk.size(), 1) : walk.size();
+  return static_cast<T>(static_cast<Signed>(total) / static_cast<Signed>(count));
+}
+
+template <typename T>
+Kernel general_kernel(Reduction reduction, const Shape& shape, const std::vector<bool>& reduced) {
+  Shape kept_shape = shape;
+  Shape reduced_shape = shape;
+  for (size_t axis = 0; axis < shape.size(); ++axis)
+    (reduced[axis] ? kept_shape : reduced_shape)[axis] = 1;
+  const StridedWalk<1> kept(kept_shape, {dense_strides(shape)});
+  const StridedWalk<1> walk(reduced_shape, {dense_strides(shape)});
+  return [=](const Buffers& buffers) {
+    buffers.team().for_ranges(kept.size(), 4 * walk.size(), [&](size_t begin, size_t end) {
+      kept.for_runs(begin, end, [&](size_t index, const auto& offsets, size_t count) {
+        for (size_t i = 0; i < count; ++i) {
+          buffers.out<T>()[index + i] =
+              reduce_elements(reduction, buffers.in<T>(0) + offsets[0] + i * kept.steps()[0], walk);
+        }
+      });
+    });
+  };
+}
+
+/// Which axes are reduced.
+enum class Scope { Named, Spatial };
+
+class Reduce final : public Operator {
+ public:
+  Reduce(const Node& node, Reduction reduction, Scope scope = Scope::Named)
+      : Operator({.shaping = {1}, .widens = true}),
+        reduction_(reduction),
+        scope_(scope),
+        axes_(node, "axes", 1),
+        keeps_dims_(node.attributes.flag("keepdims", true)),
+        no_axes_mean_none_(node.attributes.flag("noop_with_empty_axes")) {}
+
+  void infer(Inference& inference) const override {
+    const Dims& dims = inference.dims(0);
+    if (keeps_dims_ && !axes_.is_known(inference))
+      inference.output().dims = unknown_dims(dims.size());
+    const std::vector<bool> reduced = reduced_axes(inference);
+    Dims& result = inference.output().dims.emplace();
+    for (size_t axis = 0; axis < dims.size(); ++axis) {
+      if (keeps_dims_ || !reduced[axis]) result.push_back(reduced[axis] ? Dim(1) : dims[axis]);
+    }
+    const std::optional<Dims>& contents = inference[0].contents;
+    if (reduction_ == Reduction::Product && contents && !inference.knows_values(0)) {
+      inference.output().contents = Dims{product(*contents)};
+    }
+  }
+
+  double flops_per_output(const Operands& inputs) const override {
+    const std::vector<bool> reduced = reduced_axes(inputs);
+    const Shape shape = inputs.shape(0);
+    double count = 1;
+    for (size_t axis = 0; axis < shape.size(); ++axis)
+      count *= reduced[axis] ? static_cast<double>(shape[axis]) : 1;
+    return count;
+  }
+
+  Kernel prepare(Preparation& preparation) const override {
+    const Shape shape = preparation.shape(0);
+    const std::vector<bool> reduced = reduced_axes(preparation);
+    const ElementType type = preparation.type(0);
+    const std::optional<Block> block = as_block(shape, reduced);
+    if (type == ElementType::Float32 && block &&
+        (reduction_ == Reduction::Sum || reduction_ == Reduction::Mean)) {
+      const float scale =
+          reduction_ == Reduction::Mean ? 1 / static_cast<float>(block->reduced) : 1;
+      return block->inner == 1 ? row_sum_kernel(*block, scale)
+                               : column_sum_kernel(preparation, *block, scale);
+    }
+    return visit_among<float, double, int64_t, int32_t, int8_t, uint64_t, uint32_t, uint8_t, bool>(
+        type, [&]<typename T>(T) { return general_kernel<T>(reduction_, shape, reduced); });
+  }
+
+ private:
+  std::vector<bool> reduced_axes(const Operands& inputs) const {
+    const size_t rank = inputs.rank(0);
+    if (scope_ == Scope::Spatial) {
+      std::vector<bool> reduced = mark_axes({0, 1}, rank);
+      reduced.flip();
+      return reduced;
+    }
+    const Shape axes = axes_.numbers(inputs);
+    return axes.empty() ? std::vector<bool>(rank, !no_axes_mean_none_) : mark_axes(axes, rank);
+  }
+
+  Reduction reduction_;
+  Scope scope_;
+  IntegerList axes_;
+  bool keeps_dims_;
+  bool no_axes_mean_none_;
+};
+
+}  // namespace
+
+void register_reduce(Registry& registry) {
+  registry.add<Reduce>("ReduceSum", Reduction::Sum);
+  registry.add<Reduce>("ReduceMean", Reduction::Mean);
+  registry.add<Reduce>("ReduceProd", Reduction::Product);
+  registry.add<Reduce>("ReduceMin", Reduction::Minimum);
+  registry.add<Reduce>("ReduceMax", Reduction::Maximum);
+  registry.add<Reduce>("GlobalAveragePool", Reduction::Mean, Scope::Spatial);
+  registry.add<Reduce>("GlobalMaxPool", Reduction::Maximum, Scope::Spatial);
+}
+
+}  // namespace kerf::ops

@@ -1,0 +1,274 @@
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <numeric>
+
+#include "base/arithmetic.h"
+#include "kernels/arithmetic.h"
+#include "ops/families.h"
+#include "ops/movement/transpose.h"
+#include "ops/spatial/channels_last.h"
+#include "ops/spatial/resampling.h"
+#include "ops/spatial/sliding_window.h"
+#include "tensor/convert.h"
+#include "tensor/shape.h"
+#include "tensor/types.h"
+
+namespace kerf::ops {
+namespace {
+
+/// The resizing of one axis of a tensor seen as [outer, axis, inner].
+struct Pass {
+  Samples samples;
+  size_t outer;
+  size_t input;
+  size_t output;
+  size_t inner;
+  size_t element_size;
+  /// One element with the extrapolation value.
+  Tensor filler;
+
+  size_t output_bytes() const { return outer * output * inner * element_size; }
+
+  void run(Team& team, const std::byte* in, std::byte* out) const {
+    const size_t row_bytes = inner * element_size;
+    team.for_ranges(outer * output, inner * samples.taps + 4, [&](size_t begin, size_t end) {
+      for (size_t row = begin; row < end;) {
+        const size_t first = row % output;
+        const size_t count = std::min(output - first, end - row);
+        sample_rows(in + row / output * input * row_bytes, first, count, out + row * row_bytes);
+        row += count;
+      }
+    });
+    for (const size_t position : samples.outside) {
+      for (size_t i = 0; i < outer * inner; ++i) {
+        std::memcpy(out + (i / inner * output + position) * row_bytes + i % inner * element_size,
+                    filler.data(), element_size);
+      }
+    }
+  }
+
+ private:
+  void sample_rows(const std::byte* in, size_t first, size_t count, std::byte* out) const {
+    const size_t row_bytes = inner * element_size;
+    const size_t taps = samples.taps;
+    const auto* floats = reinterpret_cast<const float*>(in);
+    for (size_t position = first; position < first + count; ++position, out += row_bytes) {
+      const std::span sources(&samples.sources[position * taps], taps);
+      if (taps == 1) {
+        std::memcpy(out, in + sources[0] * row_bytes, row_bytes);
+        continue;
+      }
+      const float* weights = &samples.weights[position * taps];
+      if (inner > 1) {
+        kernels::blend_rows(floats, sources, weights, reinterpret_cast<float*>(out), inner);
+        continue;
+      }
+      float sum = 0;
+      for (size_t tap = 0; tap < taps; ++tap) sum += floats[sources[tap]] * weights[tap];
+      std::memcpy(out, &sum, sizeof(sum));
+    }
+  }
+};
+
+Dim scaled_size(const Dim& size, double scale) {
+  constexpr double kLargestScale = 0x1p30;
+  if (!(scale > 0 && scale < kLargestScale))
+    fail(ErrorCode::InvalidModel, "it has a scale of {}", scale);
+  if (size.is_number() && scale != std::floor(scale)) {
+    return convert_number<int64_t>(static_cast<float>(size.number()) * static_cast<float>(scale));
+  }
+  constexpr int64_t kDenominator = 1024;
+  const double numerator = scale * kDenominator;
+  if (numerator != std::floor(numerator)) return Dim::unknown();
+  return floor_divide(size * static_cast<int64_t>(numerator), kDenominator);
+}
+
+class Resize final : public Operator {
+ public:
+  Resize(const Node& node, ChannelOrder order)
+      : Operator({.shaping = {1, 2, 3}, .widens = true}),
+        is_legacy_(node.is("Upsample") || node.opset < 11),
+        order_(order),
+        resampling_(node.attributes, is_legacy_),
+        axes_(node.attributes.integers("axes")),
+        fixed_scales_(
+            node.attributes.find<std::vector<float>>("scales").value_or(std::vector<float>())),
+        aspect_(node.attributes.choice<Aspect>("keep_aspect_ratio_policy",
+                                               {{"stretch", Aspect::Stretch},
+                                                {"not_larger", Aspect::NotLarger},
+                                                {"not_smaller", Aspect::NotSmaller}})),
+        extrapolation_(node.attributes.real("extrapolation_value", 0)) {}
+
+  void infer(Inference& inference) const override {
+    inference.output().type = inference.type(0);
+    inference.output().dims = unknown_dims(inference.rank(0));
+    Dims& dims = inference.output().dims.value();
+    const std::vector<Target> targets = resolve(inference);
+    std::ranges::transform(targets, dims.begin(), &Target::size);
+  }
+
+  Kernel prepare(Preparation& preparation) const override {
+    if (!resampling_.is_nearest() && preparation.type(0) != ElementType::Float32)
+      fail_on_type(preparation.type(0));
+    const std::vector<Pass> passes = plan_passes(preparation);
+    if (passes.empty()) return copy_kernel(preparation);
+    std::vector<size_t> scratch;
+    for (size_t i = 0; i + 1 < passes.size(); ++i)
+      scratch.push_back(preparation.reserve_scratch(passes[i].output_bytes()));
+    return [=](const Buffers& buffers) {
+      const std::byte* in = buffers.in(0);
+      for (size_t i = 0; i < passes.size(); ++i) {
+        std::byte* out = i < scratch.size() ? buffers.scratch(scratch[i]) : buffers.out();
+        passes[i].run(buffers.team(), in, out);
+        in = out;
+      }
+    };
+  }
+
+ private:
+  enum class Aspect { Stretch, NotLarger, NotSmaller };
+
+  struct Target {
+    Dim size;
+    /// 0 if it is the ratio of the sizes.
+    double scale = 0;
+    double crop_start = 0;
+    double crop_end = 1;
+  };
+
+  /// Resize-11 has an empty tensor where later versions omit an input.
+  static bool is_given(const Operands& inputs, size_t input) {
+    return inputs.has(input) && product(inputs.dims(input)) != 0;
+  }
+
+  /// A target for each axis of the input.
+  std::vector<Target> resolve(const Operands& inputs) const {
+    const Dims& dims = inputs.dims(0);
+    Shape axes = axes_;
+    if (axes.empty()) {
+      axes.resize(dims.size());
+      std::iota(axes.begin(), axes.end(), 0);
+    }
+    mark_axes(axes, dims.size());
+    std::vector<Target> targets;
+    for (const Dim& size : dims) targets.push_back({.size = size});
+    std::vector<Target*> resized;
+    for (const int64_t named : axes) {
+      const size_t axis = resolve_axis(named, dims.size());
+      resized.push_back(
+          &targets[order_ == ChannelOrder::Last ? to_channels_first(dims.size())[axis] : axis]);
+    }
+
+    if (is_given(inputs, 3)) {
+      apply_sizes(inputs, resized);
+    } else {
+      apply_scales(inputs, resized);
+    }
+    if (resampling_.crops() && is_given(inputs, 1) && inputs.knows_values(1)) {
+      inputs.require_count(1, 2 * std::ssize(resized));
+      const std::vector<double> region = inputs.reals(1);
+      for (size_t i = 0; i < resized.size(); ++i) {
+        resized[i]->crop_start = region[i];
+        resized[i]->crop_end = region[i + resized.size()];
+      }
+    }
+    return targets;
+  }
+
+  void apply_scales(const Operands& inputs, const std::vector<Target*>& resized) const {
+    const size_t input = is_legacy_ ? 1 : 2;
+    const std::vector<double> scales =
+        inputs.has(input) ? inputs.reals(input)
+                          : std::vector<double>(fixed_scales_.begin(), fixed_scales_.end());
+    if (scales.size() != resized.size()) {
+      fail(ErrorCode::InvalidModel, "it needs sizes or scales for {} axes, but has {} scales",
+           resized.size(), scales.size());
+    }
+    for (size_t i = 0; i < scales.size(); ++i)
+      *resized[i] = {scaled_size(resized[i]->size, scales[i]), scales[i]};
+  }
+
+  void apply_sizes(const Operands& inputs, const std::vector<Target*>& resized) const {
+    inputs.require_count(3, std::ssize(resized));
+    const Dims sizes = inputs.sizes(3);
+    if (aspect_ == Aspect::Stretch) {
+      for (size_t i = 0; i < sizes.size(); ++i) resized[i]->size = sizes[i];
+      return;
+    }
+    std::vector<double> ratios;
+    for (size_t i = 0; i < sizes.size(); ++i) {
+      if (!sizes[i].is_number() || !resized[i]->size.is_number()) throw Undecided();
+      ratios.push_back(static_cast<double>(sizes[i].number()) /
+                       static_cast<double>(resized[i]->size.number()));
+    }
+    const double scale =
+        aspect_ == Aspect::NotLarger ? std::ranges::min(ratios) : std::ranges::max(ratios);
+    for (Target* target : resized) {
+      *target = {convert_number<int64_t>(scale * static_cast<double>(target->size.number()) + 0.5),
+                 scale};
+    }
+  }
+
+  std::vector<Pass> plan_passes(const Preparation& preparation) const {
+    const std::vector<Target> targets = resolve(preparation);
+    Shape shape = preparation.shape(0);
+    if (element_count(shape) == 0)
+      fail(ErrorCode::InvalidModel, "an empty tensor cannot be enlarged");
+    // Passes along inner axes are the slow ones, so they run where the tensor is smallest: those
+    // that shrink go first and from the outside in, those that grow after and from the inside out.
+    std::vector<size_t> order;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if (targets[axis].size.number() <= shape[axis]) order.push_back(axis);
+    }
+    for (size_t axis = shape.size(); axis-- > 0;) {
+      if (targets[axis].size.number() > shape[axis]) order.push_back(axis);
+    }
+
+    const ElementType type = preparation.type(0);
+    std::vector<Pass> passes;
+    for (const size_t axis : order) {
+      const Target& target = targets[axis];
+      const int64_t size = target.size.number();
+      const bool is_cropped = target.crop_start != 0 || target.crop_end != 1;
+      if (size == shape[axis] && (target.scale == 0 || target.scale == 1) && !is_cropped) continue;
+      const AxisResizing resizing{
+          .input = shape[axis],
+          .output = size,
+          .numerator = target.scale == 0 ? static_cast<double>(size) : target.scale,
+          .denominator = target.scale == 0 ? static_cast<double>(shape[axis]) : 1,
+          .crop_start = target.crop_start,
+          .crop_end = target.crop_end};
+      passes.push_back({.samples = resampling_.sample(resizing),
+                        .outer = element_count(shape, 0, axis),
+                        .input = static_cast<size_t>(shape[axis]),
+                        .output = static_cast<size_t>(size),
+                        .inner = element_count(shape, axis + 1, shape.size()),
+                        .element_size = element_size(type),
+                        .filler = convert(Tensor::of<float>({}, {extrapolation_}), type)});
+      shape[axis] = size;
+    }
+    return passes;
+  }
+
+  bool is_legacy_;
+  ChannelOrder order_;
+  Resampling resampling_;
+  Shape axes_;
+  std::vector<float> fixed_scales_;
+  Aspect aspect_;
+  float extrapolation_;
+};
+
+}  // namespace
+
+OperatorPtr channels_last_resize(const Node& node) {
+  return std::make_shared<Resize>(node, ChannelOrder::Last);
+}
+
+void register_resize(Registry& registry) {
+  registry.add<Resize>("Resize", ChannelOrder::First);
+  registry.add<Resize>("Upsample", ChannelOrder::First);
+}
+
+}  // namespace kerf::ops

@@ -1,0 +1,45 @@
+#include "passes/cost.h"
+
+#include "ops/bound_operator.h"
+#include "tensor/shape.h"
+
+namespace kerf {
+
+double node_flops(const Node& node) {
+  const std::optional<Shape> shape = node.output() ? node.output()->facts.shape() : std::nullopt;
+  if (!shape || node.output()->facts.constant || !BoundOperator::exists_for(node)) return 0;
+  try {
+    return BoundOperator(node)->flops_per_output(Operands(input_facts(node))) *
+           static_cast<double>(element_count(*shape));
+  } catch (const Undecided&) {
+    return 0;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::Unsupported) throw;
+    return 0;
+  }
+}
+
+std::optional<double> tensor_bytes(const Facts& facts) {
+  const std::optional<Shape> shape = facts.shape();
+  if (!shape) return std::nullopt;
+  return static_cast<double>(byte_count(facts.type, *shape));
+}
+
+std::vector<WeightPtr> weights_of(const Graph& graph) {
+  std::vector<WeightPtr> weights;
+  for (const Value& value : graph.values()) {
+    if (value.initializer) weights.push_back(value.initializer);
+  }
+  for (const Node& node : graph.nodes()) {
+    for (const Attribute& attribute : node.attributes) {
+      if (const auto* weight = std::get_if<WeightPtr>(&attribute.value)) weights.push_back(*weight);
+    }
+    for (const Graph* subgraph : subgraphs_of(node)) {
+      const std::vector<WeightPtr> inner = weights_of(*subgraph);
+      weights.insert(weights.end(), inner.begin(), inner.end());
+    }
+  }
+  return weights;
+}
+
+}  // namespace kerf

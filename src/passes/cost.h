@@ -1,0 +1,16 @@
+#pragma once
+
+#include "graph/graph.h"
+
+namespace kerf {
+
+/// The floating-point operations of one run of a node; 0 where its facts do not tell.
+double node_flops(const Node& node);
+
+/// The size of a tensor, if its facts tell.
+std::optional<double> tensor_bytes(const Facts& facts);
+
+/// Every weight of a graph, each once: initializers, and those in attributes and subgraphs.
+std::vector<WeightPtr> weights_of(const Graph& graph);
+
+}  // namespace kerf

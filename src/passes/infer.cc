@@ -1,0 +1,100 @@
+#include "passes/infer.h"
+
+#include <algorithm>
+
+#include "graph/extract.h"
+#include "graph/model.h"
+#include "ops/bound_operator.h"
+#include "tensor/shape.h"
+
+namespace kerf {
+namespace {
+
+constexpr size_t kMostComputedElements = 4096;
+
+bool is_small(const Facts& facts) {
+  const std::optional<Shape> shape = facts.shape();
+  return shape && element_count(*shape) <= kMostComputedElements;
+}
+
+std::vector<Facts> computed_facts(const Node& node) {
+  const BoundOperator op(node);
+  const std::vector<const Facts*> inputs = input_facts(node);
+  std::vector<Facts> outputs = op.infer(inputs);
+  const auto is_small_constant = [](const Facts* input) {
+    return !input || (input->constant && is_small(*input));
+  };
+  const auto is_wanted = [](const Facts& output) { return !output.constant && is_small(output); };
+  if (node.captures().empty() && std::ranges::all_of(inputs, is_small_constant) &&
+      std::ranges::all_of(outputs, is_wanted)) {
+    const std::vector<Tensor> values = op.compute(inputs);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (node.output(i)) outputs[i] = Facts::of(Weight::of(values[i]));
+    }
+  }
+  return outputs;
+}
+
+std::vector<Facts> facts_if_supported(const Node& node) {
+  try {
+    if (BoundOperator::exists_for(node)) return computed_facts(node);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::Unsupported) throw;
+  }
+  return std::vector<Facts>(node.outputs().size());
+}
+
+/// Fills in what is unknown from a declaration that does not contradict the rest.
+void apply_hint(const TensorInfo& declared, Facts& facts) {
+  const Facts hint = Facts::of(declared);
+  if (facts.type == ElementType::Undefined) facts.type = hint.type;
+  if (!facts.dims) facts.dims = hint.dims;
+  if (!facts.dims || !hint.dims ||
+      !std::ranges::equal(*facts.dims, *hint.dims, std::not_fn(differ)))
+    return;
+  for (size_t axis = 0; axis < facts.dims->size(); ++axis) {
+    Dim& size = (*facts.dims)[axis];
+    const Dim& named = (*hint.dims)[axis];
+    if (!size.is_number() && !named.is_number() && size.to_string() == "?") size = named;
+  }
+}
+
+}  // namespace
+
+void seed_facts(Graph& graph) {
+  for (const Value& value : graph.values()) {
+    if (value.initializer) {
+      graph.find(value.name())->facts = Facts::of(value.initializer);
+    } else if (value.is_input()) {
+      graph.find(value.name())->facts = Facts::of(declared_info(value));
+    }
+  }
+}
+
+void infer_node(const Node& node, Hints hints) {
+  std::vector<Facts> outputs =
+      hints == Hints::Used ? facts_if_supported(node) : computed_facts(node);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    Value* value = node.output(i);
+    if (!value) continue;
+    value->facts = std::move(outputs[i]);
+    if (hints == Hints::Used && value->declaration)
+      apply_hint(value->declaration->info, value->facts);
+  }
+}
+
+void infer(Graph& graph, Hints hints) {
+  for (const Node& node : graph.nodes()) infer_node(node, hints);
+}
+
+Graph seeded_copy(const Graph& graph) {
+  std::vector<const Node*> nodes;
+  for (const Node& node : graph.nodes()) nodes.push_back(&node);
+  Graph copy = extract(nodes, graph.inputs(), graph.outputs());
+  for (const Value* input : graph.inputs())
+    copy.find(input->name())->initializer = input->initializer;
+  seed_facts(copy);
+  return copy;
+}
+
+}  // namespace kerf

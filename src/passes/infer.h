@@ -1,0 +1,30 @@
+#pragma once
+
+#include "graph/graph.h"
+
+namespace kerf {
+
+/// What inference does where it cannot compute a type or a shape.
+enum class Hints {
+  /// Leave it unknown, and fail on a node that Kerf cannot run. The engine relies on no hints,
+  /// since files often keep stale ones.
+  Ignored,
+  /// Take what the file declares, so that a model with unknown operators can be shown and cut.
+  Used,
+};
+
+/// Sets the facts of the inputs from their declarations, and of the initializers from their
+/// weights.
+void seed_facts(Graph& graph);
+
+/// Sets the facts of a node's outputs from those of its inputs. Small results of constants are
+/// computed, since they often decide shapes.
+void infer_node(const Node& node, Hints hints);
+
+/// Infers every node, from the facts that the inputs and initializers have.
+void infer(Graph& graph, Hints hints);
+
+/// A copy of a graph's nodes, with facts seeded but not yet inferred.
+Graph seeded_copy(const Graph& graph);
+
+}  // namespace kerf

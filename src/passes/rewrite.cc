@@ -1,0 +1,157 @@
+#include "passes/rewrite.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "passes/infer.h"
+
+namespace kerf {
+
+Value* Patch::add(Operation operation, std::vector<Value*> inputs) {
+  Addition& addition = additions_.emplace_back();
+  addition.operation = std::move(operation);
+  addition.inputs = std::move(inputs);
+  return &addition.output;
+}
+
+Value* Patch::constant(WeightPtr weight) {
+  Value& value = additions_.emplace_back().output;
+  value.facts = Facts::of(weight);
+  value.initializer = std::move(weight);
+  return &value;
+}
+
+bool Patch::replace_with(std::vector<Value*> outputs) {
+  replacements_ = std::move(outputs);
+  return true;
+}
+
+/// Applies one patch.
+class Rewriter {
+ public:
+  Rewriter(Graph& graph, Node& root, Patch& patch) : graph_(graph), root_(root), patch_(patch) {}
+
+  /// Whether the patch leaves nothing without a value that it needs.
+  bool is_safe() const {
+    const auto is_inside = [&](const Use& use) {
+      return use.node == &root_ || std::ranges::count(patch_.absorbed_, use.node) > 0;
+    };
+    for (const Node* node : patch_.absorbed_) {
+      for (const Value* value : node->outputs()) {
+        if (value && (value->is_output() || !std::ranges::all_of(value->uses(), is_inside)))
+          return false;
+      }
+    }
+    for (size_t i = 0; i < root_.outputs().size(); ++i) {
+      const Value* value = root_.output(i);
+      if (value && value->is_needed() &&
+          (i >= patch_.replacements_.size() || !patch_.replacements_[i]))
+        return false;
+    }
+    // Only an Identity can give an existing value the name of one of the graph's outputs.
+    return !(root_.is("Identity") && root_.output()->is_output() && patch_.additions_.empty());
+  }
+
+  /// Returns where the walk goes on.
+  Graph::Position apply() {
+    const std::vector<std::string> origins = collect_origins();
+    const std::vector<Value*> former_operands(root_.operands().begin(), root_.operands().end());
+    const std::vector<Value*> outputs(root_.outputs().begin(), root_.outputs().end());
+    const std::string stem = root_.label();
+    const int64_t opset = root_.opset;
+    const Graph::Position next = graph_.erase(root_);
+
+    // A new value takes over the one that it replaces, and with it the name and the uses.
+    std::unordered_map<const Value*, Value*> placed;
+    for (size_t i = 0; i < patch_.replacements_.size(); ++i) {
+      if (!outputs[i]) continue;
+      if (is_added(patch_.replacements_[i]) &&
+          placed.emplace(patch_.replacements_[i], outputs[i]).second)
+        continue;
+      if (outputs[i]->is_output())
+        placed.emplace(patch_.add({.op_type = "Identity"}, {patch_.replacements_[i]}), outputs[i]);
+    }
+    const auto in_graph = [&](Value* value) {
+      return placed.contains(value) ? placed.at(value) : value;
+    };
+
+    std::optional<Graph::Position> first;
+    for (Patch::Addition& addition : patch_.additions_) {
+      Value*& output = placed[&addition.output];
+      if (!output) output = graph_.fresh_value(stem);
+      output->initializer = addition.output.initializer;
+      output->facts = addition.output.facts;
+      if (!addition.operation) continue;
+      Operation& operation = *addition.operation;
+      operation.origins = origins;
+      if (operation.opset == 0) operation.opset = opset;
+      std::ranges::transform(addition.inputs, addition.inputs.begin(), in_graph);
+      const Graph::Position position =
+          graph_.insert(next, std::move(operation), addition.inputs, {&output, 1});
+      first = first.value_or(position);
+    }
+    for (size_t i = 0; i < patch_.replacements_.size(); ++i) {
+      if (outputs[i]) graph_.redirect_uses(outputs[i], in_graph(patch_.replacements_[i]));
+    }
+    remove_unneeded(former_operands);
+    return first.value_or(next);
+  }
+
+ private:
+  bool is_added(const Value* value) const {
+    return std::ranges::any_of(patch_.additions_,
+                               [&](const auto& addition) { return &addition.output == value; });
+  }
+
+  std::vector<std::string> collect_origins() const {
+    // Messages show only the first few, and a long chain of merges must not take quadratic time.
+    constexpr size_t kMostOrigins = 32;
+    std::vector<const Node*> nodes(patch_.absorbed_.begin(), patch_.absorbed_.end());
+    nodes.push_back(&root_);
+    std::vector<std::string> origins;
+    for (const Node* node : nodes) {
+      for (std::string& label : node->original_labels()) {
+        if (origins.size() < kMostOrigins && std::ranges::count(origins, label) == 0)
+          origins.push_back(std::move(label));
+      }
+    }
+    return origins;
+  }
+
+  void remove_unneeded(std::vector<Value*> pending) {
+    const auto is_needed = [](const Value* value) {
+      return value && (value->is_needed() || value->is_input());
+    };
+    while (!pending.empty()) {
+      Value* value = pending.back();
+      pending.pop_back();
+      if (!value || is_needed(value)) continue;
+      Node* producer = value->producer();
+      if (producer && std::ranges::any_of(producer->outputs(), is_needed)) continue;
+      value->initializer = nullptr;
+      value->facts = {};
+      if (!producer) continue;
+      pending.insert(pending.end(), producer->operands().begin(), producer->operands().end());
+      graph_.erase(*producer);
+    }
+  }
+
+  Graph& graph_;
+  Node& root_;
+  Patch& patch_;
+};
+
+void rewrite(Graph& graph, std::span<const Rule> rules) {
+  const auto visit = [&](Graph::Position position) {
+    infer_node(*position, Hints::Ignored);
+    for (const Rule rule : rules) {
+      Patch patch;
+      Rewriter rewriter(graph, *position, patch);
+      if (rule(*position, patch) && rewriter.is_safe()) return rewriter.apply();
+    }
+    return std::next(position);
+  };
+  for (auto position = graph.begin(); position != graph.end();) position = visit(position);
+}
+
+}  // namespace kerf

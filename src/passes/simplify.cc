@@ -1,0 +1,78 @@
+#include "passes/simplify.h"
+
+#include <algorithm>
+#include <array>
+
+#include "ops/bound_operator.h"
+#include "ops/movement/transpose.h"
+#include "passes/match.h"
+#include "tensor/shape.h"
+
+namespace kerf {
+namespace {
+
+bool is_constant(const Value* value) { return !value || value->facts.constant; }
+
+/// Whether computing the node now would keep more memory than it frees.
+bool inflates(const Node& node) {
+  size_t budget = size_t{1} << 16;
+  for (const Value* input : node.inputs()) budget += input ? input->facts.constant->byte_size() : 0;
+  for (const Value* output : node.outputs()) {
+    if (!output) continue;
+    const std::optional<Shape> shape = output->facts.shape();
+    if (!shape || byte_count(output->facts.type, *shape) > budget) return true;
+    budget -= byte_count(output->facts.type, *shape);
+  }
+  return false;
+}
+
+}  // namespace
+
+void simplify(Graph& graph) {
+  constexpr std::array kRules = {remove_no_op, fold_constants, merge_transposes,
+                                 fold_batch_normalization};
+  rewrite(graph, kRules);
+}
+
+bool fold_constants(const Node& node, Patch& patch) {
+  std::vector<Value*> constants;
+  if (std::ranges::all_of(node.outputs(), is_constant)) {
+    for (const Value* output : node.outputs())
+      constants.push_back(output ? patch.constant(output->facts.constant) : nullptr);
+    return patch.replace_with(constants);
+  }
+  if (!node.captures().empty() || !std::ranges::all_of(node.inputs(), is_constant) ||
+      inflates(node))
+    return false;
+  for (const Tensor& result : BoundOperator(node).compute(input_facts(node))) {
+    constants.push_back(
+        result.type() == ElementType::Undefined ? nullptr : patch.constant(Weight::of(result)));
+  }
+  return patch.replace_with(constants);
+}
+
+bool remove_no_op(const Node& node, Patch& patch) {
+  if (!node.input(0) || !node.output()) return false;
+  const Facts& before = node.input(0)->facts;
+  const Facts& after = node.output()->facts;
+  const bool keeps_shape = before.dims && before.dims == after.dims;
+  const bool is_no_op =
+      node.is("Identity") || (node.is("Cast") && before.type == after.type) ||
+      (node.is("Concat") && node.inputs().size() == 1) ||
+      (keeps_shape && (node.is("Reshape") || node.is("Expand") || node.is("Flatten"))) ||
+      (keeps_shape && node.is("Transpose") &&
+       std::ranges::is_sorted(ops::permutation_of(node.attributes, before.dims->size())));
+  return is_no_op && patch.replace_with(node.input(0));
+}
+
+bool merge_transposes(const Node& node, Patch& patch) {
+  const Node* first = node.is("Transpose") ? match::producer(node.input(0), "Transpose") : nullptr;
+  const std::optional<Dims>& dims = node.output() ? node.output()->facts.dims : std::nullopt;
+  if (!first || !dims) return false;
+  const Shape permutation = ops::permuted(ops::permutation_of(first->attributes, dims->size()),
+                                          ops::permutation_of(node.attributes, dims->size()));
+  return patch.replace_with(patch.add(
+      {.op_type = "Transpose", .attributes = {{"perm", permutation}}}, {first->input(0)}));
+}
+
+}  // namespace kerf
