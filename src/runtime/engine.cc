@@ -1,0 +1,95 @@
+#include "runtime/engine.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "graph/extract.h"
+#include "ops/schema.h"
+#include "passes/infer.h"
+#include "passes/simplify.h"
+#include "runtime/input_check.h"
+#include "tensor/convert.h"
+
+namespace kerf {
+namespace {
+
+/// Maps each operator that Kerf lacks to the first node that has it.
+void find_unknown_operators(const Graph& graph, std::map<std::string, std::string>& unknown) {
+  for (const Node& node : graph.nodes()) {
+    if (node.domain.empty()) Schema::require_known_opset(node.opset);
+    if (!BoundOperator::exists_for(node)) {
+      const std::string where = node.domain.empty() ? fmt::format("in opset {}", node.opset)
+                                                    : "of the domain " + quote(node.domain);
+      unknown.emplace(quote(node.op_type) + " " + where, node.label());
+    }
+    for (const Graph* subgraph : subgraphs_of(node)) find_unknown_operators(*subgraph, unknown);
+  }
+}
+
+void require_known_operators(const Graph& graph) {
+  std::map<std::string, std::string> unknown;
+  find_unknown_operators(graph, unknown);
+  if (unknown.empty()) return;
+  std::vector<std::string> lines;
+  for (const auto& [name, node] : unknown)
+    lines.push_back(fmt::format("{} (node {})", name, quote(node)));
+  fail(ErrorCode::Unsupported,
+       "Kerf has no operator {}; export the model without {}, or cut it with `kerf split --at` and "
+       "run that part elsewhere",
+       join(lines, ", nor "), lines.size() == 1 ? "it" : "them");
+}
+
+/// Nothing checks that axes of one name get one size, and sloppy names are common. So each open
+/// axis stands for itself, and no rewrite can rest on a promise that a caller may break.
+void forget_axis_names(Graph& graph) {
+  for (Value* input : graph.inputs()) {
+    if (!input->facts.dims) continue;
+    for (Dim& size : *input->facts.dims) {
+      if (!size.is_number()) size = Dim::unknown();
+    }
+  }
+}
+
+}  // namespace
+
+Engine::Engine(ModelPtr model, EngineOptions options)
+    : model_(std::move(model)),
+      options_(std::move(options)),
+      accepted_inputs_(model_->accepted_inputs()),
+      usual_signature_(model_->required_inputs(), model_->graph.outputs()),
+      usual_program_(compile(usual_signature_)) {}
+
+std::shared_ptr<const Program> Engine::compile(const Signature& signature) const {
+  const auto& [inputs, outputs] = signature;
+  Graph graph = extract(nodes_between(model_->graph, inputs, outputs), inputs, outputs);
+  require_known_operators(graph);
+  seed_facts(graph);
+  forget_axis_names(graph);
+  if (options_.simplifies) {
+    simplify(graph);
+  } else {
+    infer(graph, Hints::Ignored);
+  }
+  return std::make_shared<Program>(partition_and_lower(std::move(graph), options_.providers),
+                                   options_.weights, options_.threads);
+}
+
+std::vector<Tensor> Engine::run(const TensorMap& inputs, const std::vector<std::string>& outputs,
+                                const RunContext& context) const {
+  Signature signature;
+  std::vector<Tensor> given;
+  for (Value* input : accepted_inputs_) {
+    if (input->initializer && !inputs.contains(input->name())) continue;
+    const Tensor& tensor = inputs.at(input->name());
+    check_input(declared_info(*input), tensor.type(), tensor.shape());
+    signature.first.push_back(input);
+    given.push_back(aligned(tensor));
+  }
+  for (const std::string& name : outputs) signature.second.push_back(model_->graph.find(name));
+
+  if (signature == usual_signature_) return usual_program_->run(given, context);
+  return other_programs_.get(signature, [&] { return compile(signature); })->run(given, context);
+}
+
+}  // namespace kerf

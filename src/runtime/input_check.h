@@ -1,0 +1,11 @@
+#pragma once
+
+#include "kerf/tensor.h"
+#include "kerf/tensor_info.h"
+
+namespace kerf {
+
+/// Throws unless a tensor of this type and shape suits the input. The message says how to mend it.
+void check_input(const TensorInfo& expected, ElementType type, const Shape& shape);
+
+}  // namespace kerf

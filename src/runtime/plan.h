@@ -1,0 +1,57 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "runtime/schedule.h"
+#include "weights/weight_store.h"
+
+namespace kerf {
+
+/// Where a tensor's first element is during a run.
+struct Address {
+  enum class Space { Nowhere, Arena, Tensor, Weight };
+
+  Space space = Space::Nowhere;
+  /// The slot of a tensor, or the index of one of the plan's weights.
+  size_t index = 0;
+  size_t offset = 0;
+};
+
+/// A segment made ready for one set of shapes: all that is left is to call the kernels.
+struct Plan {
+  struct Call {
+    const Step* step;
+    Kernel kernel;
+    std::vector<Address> inputs = {};
+    std::vector<Address> outputs = {};
+    size_t scratch_offset = 0;
+    /// For profiles.
+    Shape shape = {};
+    double flops = 0;
+    double bytes = 0;
+  };
+
+  /// A tensor that leaves the segment, and is allocated for each run.
+  struct Export {
+    Slot slot;
+    ElementType type;
+    Shape shape;
+    /// Its elements, if planning has already found them.
+    WeightPtr constant;
+  };
+
+  std::vector<Call> calls;
+  std::vector<Export> exports;
+  std::vector<WeightHandle> weights;
+  size_t arena_bytes = 0;
+};
+
+/// Plans a segment. `tensors` has a tensor in each of its incoming slots.
+Plan make_plan(const Schedule& schedule, const Segment& segment, std::span<const Tensor> tensors,
+               WeightStore& weights, size_t threads);
+
+/// Runs of a segment can share a plan if and only if this is equal for them.
+std::string plan_key(const Segment& segment, std::span<const Tensor> tensors);
+
+}  // namespace kerf

@@ -1,0 +1,126 @@
+#include "runtime/schedule.h"
+
+#include <algorithm>
+#include <ranges>
+#include <unordered_map>
+
+namespace kerf {
+namespace {
+
+/// Whether planning the step needs the values of this input.
+bool plans_with_values(const Step& step, size_t input) {
+  const Traits& traits = step.op->traits();
+  return step.inputs[input] != kNoSlot &&
+         (traits.shaping.contains(input) || (step.runs_in_planning && !traits.reads_only_shape));
+}
+
+}  // namespace
+
+Schedule::Schedule(LoweredGraph lowered) : lowered_(std::move(lowered)) {
+  make_steps();
+  mark_planning_steps(cut_segments());
+  find_crossings();
+}
+
+void Schedule::make_steps() {
+  std::unordered_map<const Value*, Slot> slots = {{nullptr, kNoSlot}};
+  const auto slots_of = [&](std::span<Value* const> values) {
+    std::vector<Slot> result;
+    for (const Value* value : values) {
+      if (slots.emplace(value, weights_.size()).second) weights_.push_back(value->initializer);
+      result.push_back(slots.at(value));
+    }
+    return result;
+  };
+  const Graph& graph = lowered_.graph;
+  inputs_ = slots_of(graph.inputs());
+  for (const Node& node : graph.nodes()) {
+    steps_.push_back({.op = BoundOperator(node),
+                      .provider = lowered_.providers[steps_.size()],
+                      .inputs = slots_of(node.operands()),
+                      .outputs = slots_of(node.outputs())});
+  }
+  outputs_ = slots_of(graph.outputs());
+}
+
+std::vector<bool> Schedule::cut_segments() {
+  std::vector<bool> at_hand(slot_count());
+  for (Slot slot = 0; slot < slot_count(); ++slot) at_hand[slot] = weights_[slot] != nullptr;
+  std::vector<bool> follows_from_shapes(slot_count());
+  std::vector<size_t> ready_from(slot_count(), 0);  // The first step that can read the slot.
+  size_t start = 0;
+  const auto cut_before = [&](size_t index) {
+    if (index > start)
+      segments_.push_back({.steps = std::span(steps_).subspan(start, index - start)});
+    start = index;
+  };
+
+  for (size_t index = 0; index < steps_.size(); ++index) {
+    const Step& step = steps_[index];
+    const Traits& traits = step.op->traits();
+    for (size_t i = 0; i < step.inputs.size(); ++i) {
+      if (!plans_with_values(step, i) || at_hand[step.inputs[i]]) continue;
+      // Data decides a shape. It must be computed before this step's segment is planned.
+      if (ready_from[step.inputs[i]] > start) cut_before(index);
+      at_hand[step.inputs[i]] = true;
+    }
+    const bool has_all_inputs = std::ranges::all_of(
+        step.inputs, [&](Slot slot) { return slot == kNoSlot || at_hand[slot]; });
+    for (const Slot output : step.outputs) {
+      if (output == kNoSlot) continue;
+      at_hand[output] = traits.reads_only_shape || (has_all_inputs && !traits.data_dependent);
+      follows_from_shapes[output] = at_hand[output];
+      ready_from[output] = index + 1;
+    }
+    if (traits.data_dependent) {
+      cut_before(index);
+      cut_before(index + 1);
+    }
+  }
+  cut_before(steps_.size());
+  return follows_from_shapes;
+}
+
+void Schedule::mark_planning_steps(const std::vector<bool>& follows_from_shapes) {
+  std::vector<bool> is_wanted(slot_count());
+  for (Step& step : std::views::reverse(steps_)) {
+    step.runs_in_planning = std::ranges::any_of(step.outputs, [&](Slot slot) {
+      return slot != kNoSlot && is_wanted[slot] && follows_from_shapes[slot];
+    });
+    for (size_t i = 0; i < step.inputs.size(); ++i) {
+      if (plans_with_values(step, i)) is_wanted[step.inputs[i]] = true;
+    }
+  }
+}
+
+void Schedule::find_crossings() {
+  std::vector<Segment*> source(slot_count());
+  std::vector<Segment*> last_reader(slot_count());
+  for (Segment& segment : segments_) {
+    std::unordered_map<Slot, size_t> positions;
+    for (const Step& step : segment.steps) {
+      for (size_t i = 0; i < step.inputs.size(); ++i) {
+        const Slot slot = step.inputs[i];
+        if (slot == kNoSlot || weights_[slot] || source[slot] == &segment) continue;
+        if (positions.emplace(slot, segment.incoming.size()).second) {
+          segment.incoming.push_back(slot);
+          segment.is_shaping.push_back(false);
+        }
+        if (plans_with_values(step, i)) segment.is_shaping[positions.at(slot)] = true;
+        last_reader[slot] = &segment;
+      }
+      for (const Slot slot : step.outputs) {
+        if (slot != kNoSlot) source[slot] = &segment;
+      }
+    }
+  }
+  std::vector<bool> is_output(slot_count());
+  for (const Slot slot : outputs_) is_output[slot] = true;
+  for (Slot slot = 0; slot < slot_count(); ++slot) {
+    if (source[slot] && (is_output[slot] || last_reader[slot]))
+      source[slot]->outgoing.push_back(slot);
+    if (last_reader[slot] && !is_output[slot]) last_reader[slot]->expiring.push_back(slot);
+  }
+}
+
+}  // namespace kerf

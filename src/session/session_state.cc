@@ -1,0 +1,56 @@
+#include "session/session_state.h"
+
+#include "base/system.h"
+#include "base/text.h"
+#include "providers/cpu/cpu_provider.h"
+
+namespace kerf {
+namespace {
+
+constexpr int kMostThreads = 1024;
+
+EngineOptions choose_engine_options(const SessionOptions& options,
+                                    std::vector<std::string>& warnings) {
+  if (options.threads < 0 || options.threads > kMostThreads) {
+    fail(ErrorCode::InvalidArgument, "{} threads are asked for; give 1 to {}, or 0 for every core",
+         options.threads, kMostThreads);
+  }
+  for (const std::string& name : options.providers) {
+    if (name == CpuProvider::kName || name == "cpu") continue;
+    warnings.push_back(
+        fmt::format("the provider {} is not available, so the CPU is used; this build has {}",
+                    quote(name), quote_list(provider_names())));
+  }
+  return {
+      .providers = {std::make_shared<CpuProvider>(options.optimization == OptimizationLevel::All)},
+      .simplifies = options.optimization != OptimizationLevel::None,
+      .threads = static_cast<size_t>(options.threads == 0 ? available_cores() : options.threads)};
+}
+
+}  // namespace
+
+std::vector<std::string> provider_names() { return {std::string(CpuProvider::kName)}; }
+
+SessionState::SessionState(PipelinePtr pipeline, const SessionOptions& options)
+    : pipeline_(std::move(pipeline)),
+      engine_options_(choose_engine_options(options, warnings_)),
+      runner_(pipeline_, engine_options_) {}
+
+std::vector<Tensor> SessionState::run(const TensorMap& inputs,
+                                      const std::vector<std::string>& outputs,
+                                      std::vector<LayerProfile>* profile) const {
+  Arena arena;
+  if (const std::scoped_lock lock(mutex_); !idle_arenas_.empty()) {
+    arena = std::move(idle_arenas_.back());
+    idle_arenas_.pop_back();
+  }
+  const DenormalsFlushed flushed;
+  Team team(engine_options_.threads);
+  std::vector<Tensor> results =
+      runner_.run(inputs, outputs, {.team = team, .arena = arena, .profile = profile});
+  const std::scoped_lock lock(mutex_);
+  idle_arenas_.push_back(std::move(arena));
+  return results;
+}
+
+}  // namespace kerf
