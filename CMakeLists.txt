@@ -1,0 +1,49 @@
+cmake_minimum_required(VERSION 3.24)
+project(kerf VERSION 0.1.0 DESCRIPTION "Opens, cuts and runs ONNX models" LANGUAGES CXX)
+
+option(KERF_BUILD_PROGRAM "Build the kerf program" ON)
+option(KERF_BUILD_PYTHON "Build the Python module" OFF)
+option(KERF_BUILD_TESTS "Build the C++ tests and the examples" OFF)
+option(KERF_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# The hot loops are vectorised by hand, so -O3 would only cost build time and size.
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
+
+add_library(kerf_warnings INTERFACE)
+target_compile_options(kerf_warnings INTERFACE
+  -Wall -Wextra -Wnon-virtual-dtor $<$<BOOL:${KERF_WARNINGS_AS_ERRORS}>:-Werror>
+  # GCC 12 warns falsely about these inside std::string, std::optional and its own intrinsics.
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized -Wno-uninitialized>)
+
+# An installer may put a wheel's program and its module anywhere, so there each contains the library.
+if(SKBUILD)
+  set(KERF_FRONT_END_LIBRARY kerf_internals)
+else()
+  set(KERF_FRONT_END_LIBRARY kerf::kerf)
+endif()
+
+add_subdirectory(src)
+if(KERF_BUILD_PROGRAM)
+  add_subdirectory(cli)
+endif()
+if(KERF_BUILD_PYTHON)
+  add_subdirectory(bindings/python)
+endif()
+if(KERF_BUILD_TESTS)
+  add_subdirectory(examples)
+  add_subdirectory(tests/cpp)
+endif()

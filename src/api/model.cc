@@ -1,0 +1,64 @@
+#include "kerf/model.h"
+
+#include "api/guard.h"
+#include "base/text.h"
+#include "format/onnx_reader.h"
+#include "format/onnx_writer.h"
+#include "report/summary.h"
+
+namespace kerf {
+
+Model Model::load(const std::filesystem::path& path) {
+  return guarded([&] { return Model(std::make_shared<const ModelDefinition>(read_onnx(path))); });
+}
+
+Model Model::from_bytes(std::string bytes) {
+  return guarded([&] {
+    return Model(std::make_shared<const ModelDefinition>(read_onnx(Bytes(std::move(bytes)))));
+  });
+}
+
+ModelInfo Model::info() const { return info_of(*definition_); }
+
+std::vector<TensorInfo> Model::inputs() const {
+  return PipelineDefinition::of(definition_).input_infos();
+}
+
+std::vector<TensorInfo> Model::outputs() const {
+  return PipelineDefinition::of(definition_).output_infos();
+}
+
+std::vector<NodeInfo> Model::nodes() const {
+  std::vector<NodeInfo> nodes;
+  for (const Node& node : definition_->graph.nodes()) nodes.push_back(info_of(node));
+  return nodes;
+}
+
+std::vector<TensorInfo> Model::initializers() const {
+  std::vector<TensorInfo> infos;
+  for (const Value& value : definition_->graph.values()) {
+    if (!value.initializer) continue;
+    infos.push_back(
+        Facts::of(value.initializer->type(), value.initializer->shape()).to_info(value.name()));
+  }
+  return infos;
+}
+
+Tensor Model::initializer(const std::string& name) const {
+  const Value* value = definition_->graph.find(name);
+  if (value && value->initializer) return guarded([&] { return value->initializer->values(); });
+  std::vector<std::string> names;
+  for (const TensorInfo& info : initializers()) names.push_back(info.name);
+  fail(ErrorCode::InvalidArgument, "the model has no initializer {}{}", quote(name),
+       suggest(name, names));
+}
+
+void Model::save(const std::filesystem::path& path) const {
+  guarded([&] { write_onnx(*definition_, path); });
+}
+
+std::string Model::to_bytes() const {
+  return guarded([&] { return encode_self_contained(*definition_).to_string(); });
+}
+
+}  // namespace kerf

@@ -1,0 +1,56 @@
+#include "kerf/pipeline.h"
+
+#include "api/guard.h"
+#include "compare/samples.h"
+#include "kerf/split.h"
+#include "pipeline/pipeline_file.h"
+#include "report/summary.h"
+#include "split/splitter.h"
+
+namespace kerf {
+
+Pipeline::Pipeline(const Model& model)
+    : definition_(
+          std::make_shared<const PipelineDefinition>(PipelineDefinition::of(model.definition()))) {}
+
+Pipeline Pipeline::open(const std::filesystem::path& path) {
+  return guarded(
+      [&] { return Pipeline(std::make_shared<const PipelineDefinition>(open_pipeline(path))); });
+}
+
+std::vector<Model> Pipeline::stages() const {
+  return {definition_->stages.begin(), definition_->stages.end()};
+}
+
+std::vector<TensorInfo> Pipeline::inputs() const { return definition_->input_infos(); }
+
+std::vector<TensorInfo> Pipeline::outputs() const { return definition_->output_infos(); }
+
+std::filesystem::path Pipeline::save(const std::filesystem::path& folder,
+                                     const std::string& prefix) const {
+  if (prefix.find('/') != std::string::npos) {
+    fail(ErrorCode::InvalidArgument, "the prefix {} has a '/'; make that part of the folder",
+         quote(prefix));
+  }
+  return guarded([&] { return write_pipeline(*definition_, folder, prefix); });
+}
+
+ModelSummary summarize(const Pipeline& model, const SummaryOptions& options) {
+  return guarded([&] {
+    return summarize_pipeline(*model.definition(), options.samples, options.lists_nodes);
+  });
+}
+
+TensorMap sample_inputs(const Pipeline& model, const SampleOptions& options) {
+  return guarded([&] { return make_samples(*model.definition(), options); });
+}
+
+Split split(const Model& model, const SplitOptions& options) {
+  return guarded([&] {
+    SplitReport report;
+    Pipeline pipeline(split_model(model.definition(), options, report));
+    return Split{.pipeline = std::move(pipeline), .report = std::move(report)};
+  });
+}
+
+}  // namespace kerf

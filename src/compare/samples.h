@@ -1,0 +1,26 @@
+#pragma once
+
+#include "kerf/sample_options.h"
+#include "pipeline/pipeline.h"
+
+namespace kerf {
+
+/// The sizes to try for open axes that the options leave open.
+struct SizePreference {
+  /// For the first axis of an input.
+  int64_t batch = 1;
+  /// The others get the smallest size from this one on that the model accepts.
+  int64_t least = 1;
+};
+
+/// A shape for every input, with which shape inference finds no fault.
+std::map<std::string, Shape> choose_shapes(const PipelineDefinition& pipeline,
+                                           const SampleOptions& options,
+                                           const SizePreference& preference = {});
+
+/// The given inputs, and random ones for the rest: floats from 0 to 1, and integers of 0 or 1,
+/// which are valid as indices and as masks. A seed gives the same numbers on every machine.
+TensorMap make_samples(const PipelineDefinition& pipeline, const SampleOptions& options,
+                       const SizePreference& preference = {});
+
+}  // namespace kerf

@@ -1,0 +1,124 @@
+// The reports as JSON. Sizes are in bytes, and times in seconds.
+#include <nlohmann/json.hpp>
+
+#include "kerf/reports.h"
+
+namespace kerf {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+template <typename Items, typename Convert>
+Json list(const Items& items, const Convert& convert) {
+  Json result = Json::array();
+  for (const auto& item : items) result.push_back(convert(item));
+  return result;
+}
+
+template <typename T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json whole(double count) {
+  return count < 0x1p63 ? Json(static_cast<int64_t>(count)) : Json(count);
+}
+
+Json dimension_json(const Dimension& dimension) {
+  return dimension.size || dimension.name.empty() ? or_null(dimension.size) : Json(dimension.name);
+}
+
+Json tensor_json(const TensorInfo& info) {
+  return {{"name", info.name},
+          {"type", to_string(info.type)},
+          {"shape", info.shape ? list(*info.shape, dimension_json) : Json()}};
+}
+
+/// All in ASCII, so that no name can steer a terminal.
+std::string dump(const Json& json) {
+  return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace
+
+std::string to_json(const ModelSummary& summary) {
+  const ModelInfo& info = summary.info;
+  Json json = {{"ir_version", info.ir_version},
+               {"opsets", info.opsets},
+               {"producer_name", info.producer_name},
+               {"producer_version", info.producer_version},
+               {"metadata", info.metadata},
+               {"stages", summary.stages},
+               {"inputs", list(summary.inputs, tensor_json)},
+               {"outputs", list(summary.outputs, tensor_json)},
+               {"node_count", summary.node_count},
+               {"parameters", whole(summary.parameters)},
+               {"weight_bytes", whole(summary.weight_bytes)},
+               {"flops", summary.flops ? whole(*summary.flops) : Json()},
+               {"input_shapes", summary.input_shapes}};
+  json["operators"] = list(summary.operators, [](const OperatorSummary& entry) -> Json {
+    return {{"name", entry.name},
+            {"count", entry.count},
+            {"flops", whole(entry.flops)},
+            {"supported", entry.is_supported}};
+  });
+  if (summary.nodes.empty()) return dump(json);
+  json["nodes"] = list(summary.nodes, [](const NodeSummary& entry) -> Json {
+    return {{"name", entry.node.name},
+            {"op_type", entry.node.op_type},
+            {"domain", entry.node.domain},
+            {"inputs", entry.node.inputs},
+            {"outputs", list(entry.results, tensor_json)},
+            {"flops", whole(entry.flops)}};
+  });
+  return dump(json);
+}
+
+std::string to_json(const std::vector<TensorSummary>& tensors) {
+  const auto convert = [](const TensorSummary& tensor) -> Json {
+    return {{"name", tensor.name},       {"type", to_string(tensor.type)}, {"shape", tensor.shape},
+            {"minimum", tensor.minimum}, {"maximum", tensor.maximum},      {"mean", tensor.mean},
+            {"nans", tensor.nans}};
+  };
+  return dump({{"outputs", list(tensors, convert)}});
+}
+
+std::string to_json(const BenchmarkReport& report) {
+  const auto convert = [](const LayerProfile& layer) -> Json {
+    return {{"nodes", layer.nodes},       {"op_type", layer.op_type}, {"provider", layer.provider},
+            {"shape", layer.shape},       {"seconds", layer.seconds}, {"flops", whole(layer.flops)},
+            {"bytes", whole(layer.bytes)}};
+  };
+  return dump({{"input_shapes", report.input_shapes},
+               {"threads", report.threads},
+               {"instruction_set", report.instruction_set},
+               {"load_seconds", report.load},
+               {"first_run_seconds", report.first_run},
+               {"runs", report.runs},
+               {"latency_seconds",
+                {{"fastest", report.fastest},
+                 {"median", report.median},
+                 {"p90", report.percentile_90},
+                 {"p99", report.percentile_99}}},
+               {"peak_memory_bytes", whole(report.peak_memory_bytes)},
+               {"layers", list(report.layers, convert)},
+               {"warnings", report.warnings}});
+}
+
+std::string to_json(const SplitReport& report) {
+  const auto convert = [](const StageReport& stage) -> Json {
+    return {{"nodes", stage.nodes},
+            {"flops", whole(stage.flops)},
+            {"weight_bytes", whole(stage.weight_bytes)},
+            {"inputs", list(stage.inputs, tensor_json)},
+            {"outputs", list(stage.outputs, tensor_json)}};
+  };
+  return dump(
+      {{"stages", list(report.stages, convert)},
+       {"input_shapes", report.input_shapes},
+       {"verified", report.difference.has_value()},
+       {"difference", or_null(report.difference)},
+       {"unverified_because", report.difference ? Json() : Json(report.unverified_because)}});
+}
+
+}  // namespace kerf

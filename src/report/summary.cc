@@ -1,0 +1,119 @@
+#include "report/summary.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "compare/samples.h"
+#include "ops/bound_operator.h"
+#include "passes/cost.h"
+#include "tensor/convert.h"
+
+namespace kerf {
+namespace {
+
+void count_operators(const Graph& graph, std::map<std::string, OperatorSummary>& operators) {
+  for (const Node& node : graph.nodes()) {
+    const std::string name = node.domain.empty() ? node.op_type : node.domain + "." + node.op_type;
+    OperatorSummary& entry = operators[name];
+    entry.name = name;
+    ++entry.count;
+    entry.flops += node_flops(node);
+    entry.is_supported = entry.is_supported && BoundOperator::exists_for(node);
+    for (const Graph* subgraph : subgraphs_of(node)) count_operators(*subgraph, operators);
+  }
+}
+
+void list_nodes(const Graph& shown, const Graph& sized, std::vector<NodeSummary>& nodes) {
+  auto twin = sized.nodes().begin();
+  for (const Node& node : shown.nodes()) {
+    NodeSummary& entry = nodes.emplace_back(
+        NodeSummary{.node = info_of(node), .results = {}, .flops = node_flops(*twin++)});
+    for (const Value* output : node.outputs()) {
+      if (output) entry.results.push_back(output->facts.to_info(output->name()));
+    }
+  }
+}
+
+}  // namespace
+
+ModelInfo info_of(const ModelDefinition& model) {
+  const ModelHeader& header = model.header;
+  ModelInfo info;
+  info.ir_version = header.ir_version;
+  for (const OpsetImport& opset : header.opsets)
+    info.opsets[canonical_domain(opset.domain)] = opset.version;
+  info.producer_name = header.producer_name;
+  info.producer_version = header.producer_version;
+  info.domain = header.domain;
+  info.version = header.model_version;
+  info.description = header.doc_string;
+  info.graph_name = model.graph.name;
+  for (const MetadataEntry& entry : header.metadata) info.metadata[entry.key] = entry.value;
+  return info;
+}
+
+NodeInfo info_of(const Node& node) {
+  return {node.name, node.op_type, node.domain, names_of(node.inputs()), names_of(node.outputs())};
+}
+
+ModelSummary summarize_pipeline(const PipelineDefinition& pipeline, const SampleOptions& samples,
+                                bool lists_nodes) {
+  ModelSummary summary;
+  summary.info = info_of(*pipeline.stages.front());
+  summary.stages = pipeline.stages.size();
+  summary.inputs = pipeline.input_infos();
+  summary.outputs = pipeline.output_infos();
+
+  const bool is_sized_by_user =
+      !samples.given.empty() || !samples.shapes.empty() || !samples.dims.empty();
+  try {
+    summary.input_shapes = choose_shapes(pipeline, samples);
+    summary.flops = 0;
+  } catch (const Error& error) {
+    if (is_sized_by_user || error.code() != ErrorCode::InvalidInput) throw;
+  }
+  const std::vector<Graph> sized = pipeline.infer_stages(summary.input_shapes);
+
+  std::map<std::string, OperatorSummary> operators;
+  for (size_t i = 0; i < sized.size(); ++i) {
+    count_operators(sized[i], operators);
+    for (const WeightPtr& weight : weights_of(pipeline.stages[i]->graph)) {
+      summary.parameters += static_cast<double>(weight->size());
+      summary.weight_bytes += static_cast<double>(weight->byte_size());
+    }
+  }
+  for (const auto& [name, entry] : operators) {
+    summary.operators.push_back(entry);
+    summary.node_count += entry.count;
+    if (summary.flops) *summary.flops += entry.flops;
+  }
+  std::ranges::stable_sort(summary.operators, std::greater(), &OperatorSummary::count);
+
+  if (lists_nodes) {
+    const std::vector<Graph> symbolic =
+        is_sized_by_user ? std::vector<Graph>() : pipeline.infer_stages();
+    for (size_t i = 0; i < sized.size(); ++i)
+      list_nodes(is_sized_by_user ? sized[i] : symbolic[i], sized[i], summary.nodes);
+  }
+  return summary;
+}
+
+TensorSummary summarize(const std::string& name, const Tensor& tensor) {
+  TensorSummary summary{name, tensor.type(), tensor.shape(), NAN, NAN, NAN, 0};
+  if (!is_convertible(tensor.type())) return summary;
+  double sum = 0;
+  for (const double value : to_vector<double>(aligned(tensor))) {
+    if (std::isnan(value)) {
+      ++summary.nans;
+      continue;
+    }
+    summary.minimum = std::fmin(summary.minimum, value);
+    summary.maximum = std::fmax(summary.maximum, value);
+    sum += value;
+  }
+  if (summary.nans < tensor.size())
+    summary.mean = sum / static_cast<double>(tensor.size() - summary.nans);
+  return summary;
+}
+
+}  // namespace kerf
