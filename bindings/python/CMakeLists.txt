@@ -1,0 +1,23 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(
+  COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(kerf_python NB_SUPPRESS_WARNINGS module.cc)
+target_link_libraries(kerf_python PRIVATE ${KERF_FRONT_END_LIBRARY} kerf_warnings)
+set_target_properties(kerf_python PROPERTIES
+  OUTPUT_NAME _core
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/python/kerf)
+
+if(SKBUILD)
+  install(TARGETS kerf_python LIBRARY DESTINATION kerf)
+else()
+  # With these links, python/ in the build tree can be put on PYTHONPATH.
+  file(GLOB sources CONFIGURE_DEPENDS kerf/*.py)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/python/kerf)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source FILENAME name)
+    file(CREATE_LINK ${source} ${PROJECT_BINARY_DIR}/python/kerf/${name} SYMBOLIC)
+  endforeach()
+endif()

@@ -1,0 +1,32 @@
+"""Kerf opens, cuts and runs ONNX models. `import kerf as ort` runs ONNX Runtime scripts."""
+
+from kerf import _core
+from kerf._commands import bench, info, run, sample_inputs, split, split_model
+from kerf._error import Error
+from kerf._model import Model, Node, NodeArg, Stages, load
+from kerf._options import ExecutionMode, GraphOptimizationLevel, RunOptions, SessionOptions
+from kerf._session import InferenceSession, ModelMetadata, get_available_providers
+
+__version__ = _core.version()
+
+__all__ = [
+    "Error",
+    "ExecutionMode",
+    "GraphOptimizationLevel",
+    "InferenceSession",
+    "Model",
+    "ModelMetadata",
+    "Node",
+    "NodeArg",
+    "RunOptions",
+    "SessionOptions",
+    "Stages",
+    "bench",
+    "get_available_providers",
+    "info",
+    "load",
+    "run",
+    "sample_inputs",
+    "split",
+    "split_model",
+]

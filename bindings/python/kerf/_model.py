@@ -1,0 +1,180 @@
+"""Models, and the stages that they are cut into."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+from kerf import _core
+from kerf._arrays import Array, to_array
+from kerf._error import Error
+
+if TYPE_CHECKING:
+    import onnx
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+class _Proto(Protocol):
+    def SerializeToString(self) -> bytes: ...  # noqa: N802
+
+
+@dataclass(frozen=True)
+class NodeArg:
+    """An input or an output, as ONNX Runtime describes one.
+
+    `type` is such as "tensor(float)", and `dtype` such as "float32". An open axis of `shape` is its
+    name or None, and `shape` itself is None if the model does not give the rank.
+    """
+
+    name: str
+    type: str
+    shape: list[int | str | None] | None
+    dtype: str
+
+
+def to_node_args(infos: list[_core.TensorInfo]) -> list[NodeArg]:
+    return [NodeArg(i.name, f"tensor({i.onnx_type})", i.shape, i.dtype) for i in infos]
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    op_type: str
+    domain: str
+    inputs: list[str]
+    outputs: list[str]
+
+
+class _Initializers(Mapping[str, Array]):
+    def __init__(self, model: _core.Model) -> None:
+        self._model = model
+        self._names = dict.fromkeys(info.name for info in model.initializers())
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in self._names:
+            raise KeyError(name)
+        return to_array(self._model.initializer(name))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+class Model:
+    """An ONNX model, as `kerf.load` returns it. Its weights stay in the file until used."""
+
+    def __init__(self, handle: _core.Model) -> None:
+        self._handle = handle
+
+    @property
+    def inputs(self) -> list[NodeArg]:
+        """The inputs that a run must be given."""
+        return to_node_args(self._handle.inputs())
+
+    @property
+    def outputs(self) -> list[NodeArg]:
+        return to_node_args(self._handle.outputs())
+
+    @cached_property
+    def nodes(self) -> tuple[Node, ...]:
+        """The nodes of the main graph, in an order in which they can run."""
+        nodes = self._handle.nodes()
+        return tuple(Node(n.name, n.op_type, n.domain, n.inputs, n.outputs) for n in nodes)
+
+    @cached_property
+    def initializers(self) -> Mapping[str, Array]:
+        """The weights by name. Each is read when it is looked up."""
+        return _Initializers(self._handle)
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        return self._handle.info().metadata
+
+    @property
+    def ir_version(self) -> int:
+        return self._handle.info().ir_version
+
+    @property
+    def opsets(self) -> dict[str, int]:
+        """The imported version of each domain. The default domain is the empty string."""
+        return self._handle.info().opsets
+
+    def save(self, path: PathLike) -> None:
+        """Writes the model, and its external weights into `<path>.data`."""
+        self._handle.save(to_path(path))
+
+    def to_bytes(self) -> bytes:
+        return self._handle.to_bytes()
+
+    def to_proto(self) -> "onnx.ModelProto":
+        """The model with all its weights inside. This needs the onnx package."""
+        try:
+            import onnx
+        except ImportError:
+            message = "to_proto needs the onnx package; run `pip install onnx`"
+            raise Error(message, "unsupported") from None
+        return onnx.load_model_from_string(self.to_bytes())
+
+    def __repr__(self) -> str:
+        inputs, outputs = ([arg.name for arg in args] for args in (self.inputs, self.outputs))
+        return f"<kerf.Model of {len(self.nodes)} nodes, from {inputs} to {outputs}>"
+
+
+class Stages(list[Model]):
+    """The stages of a split, in order. An InferenceSession runs them as one model."""
+
+    def __init__(self, result: _core.Split) -> None:
+        super().__init__(Model(stage) for stage in result.pipeline.stages())
+        self._pipeline = result.pipeline
+        self.report: dict[str, Any] = json.loads(result.json())
+        """What `kerf split --json` prints."""
+
+    def save(self, folder: PathLike, prefix: str = "") -> Path:
+        """Writes the stages and their pipeline file, and returns the path of that."""
+        return Path(self._pipeline.save(to_path(folder), prefix))
+
+
+ModelSource: TypeAlias = PathLike | bytes | bytearray | memoryview | Model | _Proto
+PipelineSource: TypeAlias = ModelSource | Stages
+
+
+def is_path(source: object) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def to_path(path: Any) -> str:
+    if not is_path(path) or "\0" in os.fsdecode(path):
+        raise Error(f"{path!r} is no path; give a str or a pathlib.Path")
+    return os.fsdecode(path)
+
+
+def load(source: ModelSource) -> Model:
+    """Opens a model from a path, from bytes or from an onnx.ModelProto. A file is mapped."""
+    return Model(open_model(source))
+
+
+def open_model(source: ModelSource) -> _core.Model:
+    if isinstance(source, Model):
+        return source._handle
+    if is_path(source):
+        return _core.Model.load(to_path(source))
+    if isinstance(source, bytes | bytearray | memoryview):
+        return _core.Model.from_bytes(bytes(source))
+    if hasattr(source, "SerializeToString"):
+        return _core.Model.from_bytes(source.SerializeToString())
+    kind = type(source).__name__
+    raise Error(f"a {kind} is no model; give a path, bytes, a kerf.Model or an onnx.ModelProto")
+
+
+def open_pipeline(source: PipelineSource) -> _core.Pipeline:
+    if isinstance(source, Stages):
+        return source._pipeline
+    if is_path(source):
+        return _core.Pipeline.open(to_path(source))
+    return _core.Pipeline(open_model(source))

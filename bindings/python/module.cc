@@ -1,0 +1,190 @@
+// kerf._core: the C++ API with its arguments converted. The package around it gives it the form
+// that Python's users expect.
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/vector.h>
+
+#include "kerf/kerf.h"
+#include "text_caster.h"
+
+namespace kerf {
+namespace {
+
+namespace nb = nanobind;
+
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+using ByteArray = nb::ndarray<const uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    const nb::object type = nb::module_::import_("kerf._error").attr("Error");
+    PyErr_SetObject(type.ptr(),
+                    type(std::string(error.what()), std::string(to_string(error.code()))).ptr());
+  }
+}
+
+Tensor borrow_array(const std::string& type_name, Shape shape, const ByteArray& bytes) {
+  Tensor tensor = Tensor::borrow(element_type_named(type_name), std::move(shape), bytes.data(),
+                                 std::make_shared<ByteArray>(bytes));
+  if (tensor.byte_size() != bytes.size())
+    throw Error(ErrorCode::InvalidInput, "an array's size does not suit its type");
+  return tensor;
+}
+
+/// A NumPy array of the tensor's bytes, which keeps the tensor alive.
+nb::object bytes_of(nb::handle self) {
+  auto& tensor = nb::cast<Tensor&>(self);
+  if (tensor.is_writable())
+    return nb::ndarray<nb::numpy, uint8_t>(tensor.mutable_data(), {tensor.byte_size()}, self)
+        .cast();
+  return nb::ndarray<nb::numpy, const uint8_t>(tensor.data(), {tensor.byte_size()}, self).cast();
+}
+
+nb::object shape_of(const TensorInfo& info) {
+  if (!info.shape) return nb::none();
+  nb::list sizes;
+  for (const Dimension& dimension : *info.shape) {
+    sizes.append(dimension.size || dimension.name.empty() ? nb::cast(dimension.size)
+                                                          : nb::cast(dimension.name));
+  }
+  return sizes;
+}
+
+void bind_values(nb::module_& module) {
+  nb::class_<Tensor>(module, "Tensor")
+      .def_static("borrow", borrow_array)
+      .def_prop_ro("dtype",
+                   [](const Tensor& tensor) { return std::string(to_string(tensor.type())); })
+      .def_prop_ro("shape", &Tensor::shape)
+      .def("bytes", bytes_of);
+  nb::class_<TensorInfo>(module, "TensorInfo")
+      .def_ro("name", &TensorInfo::name)
+      .def_prop_ro("dtype",
+                   [](const TensorInfo& info) { return std::string(to_string(info.type)); })
+      .def_prop_ro("onnx_type",
+                   [](const TensorInfo& info) { return std::string(onnx_name(info.type)); })
+      .def_prop_ro("shape", shape_of);
+  nb::class_<NodeInfo>(module, "NodeInfo")
+      .def_ro("name", &NodeInfo::name)
+      .def_ro("op_type", &NodeInfo::op_type)
+      .def_ro("domain", &NodeInfo::domain)
+      .def_ro("inputs", &NodeInfo::inputs)
+      .def_ro("outputs", &NodeInfo::outputs);
+  nb::class_<ModelInfo>(module, "ModelInfo")
+      .def_ro("ir_version", &ModelInfo::ir_version)
+      .def_ro("opsets", &ModelInfo::opsets)
+      .def_ro("producer_name", &ModelInfo::producer_name)
+      .def_ro("domain", &ModelInfo::domain)
+      .def_ro("version", &ModelInfo::version)
+      .def_ro("description", &ModelInfo::description)
+      .def_ro("graph_name", &ModelInfo::graph_name)
+      .def_ro("metadata", &ModelInfo::metadata);
+}
+
+void bind_options(nb::module_& module) {
+  nb::enum_<OptimizationLevel>(module, "OptimizationLevel")
+      .value("NONE", OptimizationLevel::None)
+      .value("BASIC", OptimizationLevel::Basic)
+      .value("ALL", OptimizationLevel::All);
+  nb::class_<SessionOptions>(module, "SessionOptions")
+      .def(nb::init<int, OptimizationLevel, std::vector<std::string>>());
+  nb::class_<SampleOptions>(module, "SampleOptions")
+      .def(nb::init<TensorMap, std::map<std::string, Shape>, std::map<std::string, int64_t>,
+                    uint64_t>());
+}
+
+void bind_models(nb::module_& module) {
+  nb::class_<Model>(module, "Model")
+      .def_static(
+          "load", [](const std::string& path) { return Model::load(path); }, WithoutGil())
+      .def_static(
+          "from_bytes",
+          [](const nb::bytes& bytes) { return Model::from_bytes({bytes.c_str(), bytes.size()}); })
+      .def("info", &Model::info)
+      .def("inputs", &Model::inputs)
+      .def("outputs", &Model::outputs)
+      .def("nodes", &Model::nodes)
+      .def("initializers", &Model::initializers)
+      .def("initializer", &Model::initializer)
+      .def(
+          "save", [](const Model& model, const std::string& path) { model.save(path); },
+          WithoutGil())
+      .def("to_bytes", [](const Model& model) {
+        const std::string bytes = model.to_bytes();
+        return nb::bytes(bytes.data(), bytes.size());
+      });
+  nb::class_<Pipeline>(module, "Pipeline")
+      .def(nb::init<const Model&>())
+      .def_static(
+          "open", [](const std::string& path) { return Pipeline::open(path); }, WithoutGil())
+      .def("stages", &Pipeline::stages)
+      .def("inputs", &Pipeline::inputs)
+      .def("outputs", &Pipeline::outputs)
+      .def(
+          "save",
+          [](const Pipeline& pipeline, const std::string& folder, const std::string& prefix) {
+            return pipeline.save(folder, prefix).string();
+          },
+          WithoutGil());
+  nb::class_<Session>(module, "Session")
+      .def(nb::init<const Pipeline&, const SessionOptions&>(), WithoutGil())
+      .def("providers", &Session::providers)
+      .def("warnings", &Session::warnings)
+      .def("run",
+           nb::overload_cast<const TensorMap&, const std::vector<std::string>&>(&Session::run,
+                                                                                nb::const_),
+           WithoutGil());
+}
+
+template <typename Source>
+std::string benchmark_json(const Source& source, const SessionOptions& session,
+                           const SampleOptions& samples, std::optional<int> runs, double seconds) {
+  return to_json(benchmark(
+      source, {.session = session, .samples = samples, .runs = runs, .seconds = seconds}));
+}
+
+void bind_commands(nb::module_& module) {
+  module.def("version", [] { return std::string(version()); });
+  module.def("available_providers", available_providers);
+  module.def("parse_shape", [](const std::string& text) { return parse_shape(text); });
+  module.def("sample_inputs", sample_inputs, WithoutGil());
+  module.def(
+      "summarize",
+      [](const Pipeline& model, const SampleOptions& samples, bool lists_nodes) {
+        return to_json(summarize(model, {.samples = samples, .lists_nodes = lists_nodes}));
+      },
+      WithoutGil());
+  module.def("benchmark", benchmark_json<Pipeline>, WithoutGil());
+  module.def("benchmark", benchmark_json<std::string>, WithoutGil());
+
+  nb::class_<Split>(module, "Split")
+      .def_ro("pipeline", &Split::pipeline)
+      .def("json", [](const Split& result) { return to_json(result.report); })
+      .def("text", [](const Split& result) { return to_text(result.report); });
+  module.def(
+      "split",
+      [](const Model& model, std::optional<int> parts, const std::vector<std::string>& at,
+         bool verify, std::optional<double> tolerance, const SampleOptions& samples) {
+        return split(model, {.parts = parts,
+                             .at = at,
+                             .verify = verify,
+                             .tolerance = tolerance,
+                             .samples = samples});
+      },
+      WithoutGil());
+}
+
+}  // namespace
+}  // namespace kerf
+
+NB_MODULE(_core, module) {
+  nanobind::register_exception_translator(kerf::translate_error);
+  kerf::bind_values(module);
+  kerf::bind_options(module);
+  kerf::bind_models(module);
+  kerf::bind_commands(module);
+}

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace CLI {  // NOLINT(readability-identifier-naming)
+class App;
+}  // namespace CLI
+
+namespace kerf::cli {
+
+/// Declares a command's arguments. It keeps CLI11, which compiles slowly, out of the commands.
+///
+/// `names` is such as "-o,--output", or a word in capitals for a required positional argument.
+/// `value` is what the help calls the value.
+class Arguments {
+ public:
+  explicit Arguments(CLI::App& app) : app_(app) {}
+
+  void flag(const std::string& names, bool& target, const std::string& help);
+  void text(const std::string& names, const std::string& value, std::string& target,
+            const std::string& help);
+  void integer(const std::string& names, std::optional<int>& target, int least,
+               const std::string& help);
+  void real(const std::string& names, std::optional<double>& target, const std::string& help);
+  /// It may be repeated.
+  void texts(const std::string& names, const std::string& value, std::vector<std::string>& target,
+             const std::string& help);
+
+ private:
+  CLI::App& app_;
+};
+
+class Command {
+ public:
+  virtual ~Command() = default;
+
+  virtual std::string name() const = 0;
+  virtual std::string summary() const = 0;
+  virtual void declare(Arguments& arguments) = 0;
+  /// Prints its results to standard output. An InvalidArgument counts as wrong usage.
+  virtual void run() = 0;
+};
+
+/// The command that the arguments choose, with its arguments read. If there is none to run, the
+/// help or the fault has been printed, and `status` is the exit status.
+Command* parse_command_line(std::span<const std::unique_ptr<Command>> commands, int argc,
+                            const char* const* argv, int& status);
+
+inline constexpr int kExitFault = 1;
+inline constexpr int kExitUsage = 2;
+
+std::unique_ptr<Command> info_command();
+std::unique_ptr<Command> run_command();
+std::unique_ptr<Command> bench_command();
+std::unique_ptr<Command> split_command();
+
+}  // namespace kerf::cli

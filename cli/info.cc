@@ -1,0 +1,38 @@
+#include <iostream>
+
+#include "shared_arguments.h"
+
+namespace kerf::cli {
+namespace {
+
+class Info final : public Command {
+ public:
+  std::string name() const override { return "info"; }
+  std::string summary() const override {
+    return "Show versions, inputs, outputs, operators, weights and compute";
+  }
+
+  void declare(Arguments& arguments) override {
+    model_.declare(arguments);
+    arguments.flag("--nodes", lists_nodes_, "List every node with its inferred shapes");
+    inputs_.declare_sizes(arguments);
+  }
+
+  void run() override {
+    const Pipeline model = Pipeline::open(model_.path);
+    const ModelSummary summary =
+        summarize(model, {.samples = inputs_.resolve(model), .lists_nodes = lists_nodes_});
+    std::cout << (model_.json ? to_json(summary) : to_text(summary));
+  }
+
+ private:
+  ModelArguments model_;
+  InputArguments inputs_;
+  bool lists_nodes_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> info_command() { return std::make_unique<Info>(); }
+
+}  // namespace kerf::cli

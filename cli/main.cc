@@ -1,0 +1,24 @@
+#include <array>
+#include <iostream>
+
+#include "command_line.h"
+#include "kerf/error.h"
+#include "kerf/text.h"
+
+int main(int argc, char** argv) {
+  using namespace kerf::cli;
+  try {
+    const std::array commands = {info_command(), run_command(), bench_command(), split_command()};
+    int status = 0;
+    Command* command = parse_command_line(commands, argc, argv, status);
+    if (!command) return status;
+    command->run();
+    if (!std::cout.flush())
+      throw kerf::Error(kerf::ErrorCode::File, "cannot write to standard output");
+    return 0;
+  } catch (const std::exception& error) {
+    std::cerr << "kerf: error: " << kerf::printable(error.what()) << '\n';
+    const auto* known = dynamic_cast<const kerf::Error*>(&error);
+    return known && known->code() == kerf::ErrorCode::InvalidArgument ? kExitUsage : kExitFault;
+  }
+}

@@ -1,0 +1,120 @@
+#include "shared_arguments.h"
+
+#include <algorithm>
+#include <iostream>
+
+namespace kerf::cli {
+namespace {
+
+/// Splits "NAME=VALUE". Both may hold an '=', so a known name decides where.
+std::pair<std::string, std::string> split_assignment(const std::string& text,
+                                                     const std::vector<TensorInfo>& inputs) {
+  size_t sign = std::filesystem::exists(text) ? std::string::npos : text.find('=');
+  for (const TensorInfo& input : inputs) {
+    if (text.starts_with(input.name + "=")) sign = input.name.size();
+  }
+  if (sign == std::string::npos) return {"", text};
+  return {text.substr(0, sign), text.substr(sign + 1)};
+}
+
+std::string only_input(const std::vector<TensorInfo>& inputs, const std::string& value) {
+  if (inputs.size() == 1) return inputs[0].name;
+  fail_on_usage("the model has " + std::to_string(inputs.size()) + " inputs, so say which one '" +
+                value + "' is for, as NAME=" + value);
+}
+
+void add_file(const std::string& argument, const std::vector<TensorInfo>& inputs,
+              TensorMap& given) {
+  const auto [name, file] = split_assignment(argument, inputs);
+  TensorMap tensors = load_tensors(file);
+  if (tensors.size() == 1) {
+    const auto [stored_name, tensor] = *tensors.begin();
+    const bool is_known = std::ranges::count(inputs, stored_name, &TensorInfo::name) > 0;
+    if (!name.empty() || !is_known)
+      tensors = {{name.empty() ? only_input(inputs, file) : name, tensor}};
+  } else if (!name.empty()) {
+    if (!tensors.contains(name))
+      throw Error(ErrorCode::InvalidInput, "'" + file + "' has no array '" + name + "'");
+    tensors = {{name, tensors.at(name)}};
+  }
+  for (const auto& [input, tensor] : tensors) given[input] = tensor;
+}
+
+}  // namespace
+
+void ModelArguments::declare(Arguments& arguments) {
+  arguments.text("MODEL", "PATH", path, "An ONNX model, a split's folder or its pipeline.json");
+  arguments.flag("--json", json, "Print JSON");
+}
+
+void InputArguments::declare_sizes(Arguments& arguments) {
+  arguments.texts("--shape", "NAME=1x3x640x640", shapes_, "An input's shape");
+  arguments.texts("--dim", "NAME=N,...", dims_, "The size of a named axis, such as batch=1");
+}
+
+void InputArguments::declare_all(Arguments& arguments) {
+  arguments.texts("-i,--input", "[NAME=]FILE", files_, "Inputs from a .npy, .npz or .pb file");
+  declare_sizes(arguments);
+  arguments.integer("--seed", seed_, 0, "The seed of random inputs (default 0)");
+}
+
+SampleOptions InputArguments::resolve(const Pipeline& model) const {
+  const std::vector<TensorInfo> inputs = model.inputs();
+  SampleOptions options{.seed = static_cast<uint64_t>(seed_.value_or(0))};
+  for (const std::string& argument : files_) add_file(argument, inputs, options.given);
+  for (const std::string& argument : shapes_) {
+    const auto [name, shape] = split_assignment(argument, inputs);
+    options.shapes[name.empty() ? only_input(inputs, shape) : name] = parse_shape(shape);
+  }
+  for (const std::string& argument : split_lists(dims_)) {
+    const size_t sign = argument.rfind('=');
+    const Shape size = sign == std::string::npos ? Shape() : parse_shape(argument.substr(sign + 1));
+    if (size.size() != 1) fail_on_usage("--dim is '" + argument + "'; write it as batch=1");
+    options.dims[argument.substr(0, sign)] = size[0];
+  }
+  return options;
+}
+
+void SessionArguments::declare(Arguments& arguments) {
+  arguments.integer("--threads", threads_, 0, "Threads of a run (default: every core)");
+  arguments.text("--opt-level", "none|basic|all", level_,
+                 "How far the graph is rewritten (default all)");
+  arguments.texts("--provider", "NAME,...", providers_, "Providers, in order of preference");
+}
+
+SessionOptions SessionArguments::resolve() const {
+  const std::map<std::string, OptimizationLevel> levels = {{"none", OptimizationLevel::None},
+                                                           {"basic", OptimizationLevel::Basic},
+                                                           {"all", OptimizationLevel::All}};
+  if (!levels.contains(level_))
+    fail_on_usage("--opt-level is '" + level_ + "'; give none, basic or all");
+  return {.threads = threads_.value_or(0),
+          .optimization = levels.at(level_),
+          .providers = split_lists(providers_)};
+}
+
+std::vector<std::string> split_lists(const std::vector<std::string>& lists) {
+  std::vector<std::string> items;
+  for (const std::string& list : lists) {
+    items.emplace_back();
+    for (const char letter : list) {
+      if (letter != ',') {
+        items.back() += letter;
+      } else if (items.back().ends_with('\\')) {
+        items.back().back() = ',';
+      } else {
+        items.emplace_back();
+      }
+    }
+  }
+  return items;
+}
+
+void print_warnings(const std::vector<std::string>& warnings) {
+  for (const std::string& warning : warnings)
+    std::cerr << "kerf: warning: " << printable(warning) << '\n';
+}
+
+void fail_on_usage(const std::string& message) { throw Error(ErrorCode::InvalidArgument, message); }
+
+}  // namespace kerf::cli

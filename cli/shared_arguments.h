@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "command_line.h"
+#include "kerf/kerf.h"
+
+namespace kerf::cli {
+
+/// The model, and whether to print JSON.
+struct ModelArguments {
+  void declare(Arguments& arguments);
+
+  std::string path;
+  bool json = false;
+};
+
+/// The arguments that say what goes into a model.
+class InputArguments {
+ public:
+  void declare_sizes(Arguments& arguments);
+  /// The sizes, and also files and the seed.
+  void declare_all(Arguments& arguments);
+
+  /// Reads the files. A value without `NAME=` is for the model's only input.
+  SampleOptions resolve(const Pipeline& model) const;
+
+ private:
+  std::vector<std::string> files_;
+  std::vector<std::string> shapes_;
+  std::vector<std::string> dims_;
+  std::optional<int> seed_;
+};
+
+/// The arguments that say how a model runs.
+class SessionArguments {
+ public:
+  void declare(Arguments& arguments);
+  SessionOptions resolve() const;
+
+ private:
+  std::optional<int> threads_;
+  std::string level_ = "all";
+  std::vector<std::string> providers_;
+};
+
+/// The items of lists that are separated by commas. `\,` stands for a comma within an item.
+std::vector<std::string> split_lists(const std::vector<std::string>& lists);
+
+void print_warnings(const std::vector<std::string>& warnings);
+
+[[noreturn]] void fail_on_usage(const std::string& message);
+
+}  // namespace kerf::cli
