@@ -1,0 +1,1 @@
+"""Kerf's benchmark beside its peers. `./dev bench` runs it."""

@@ -1,0 +1,70 @@
+"""Whole and cut in three, real architectures agree with ONNX Runtime."""
+
+import numpy as np
+import pytest
+
+import kerf
+from bench import models
+from graphs import assert_agree, check_stage_files, oracle, run_chained
+
+
+def padded_batches(path):
+    random = np.random.default_rng(0)
+    names = [arg.name for arg in kerf.load(path).inputs]
+    for lengths in [128], [1], [37, 5, 20], [3, 64]:
+        mask = (np.arange(max(lengths)) < np.array(lengths)[:, None]).astype(np.int64)
+        tensors = {
+            "input_ids": random.integers(1000, 30000, mask.shape) * mask,
+            "attention_mask": mask,
+            "token_type_ids": np.zeros_like(mask),
+        }
+        yield {name: tensors[name] for name in names}
+
+
+def check_model(path, feeds, folder, by_column=False):
+    stages = kerf.split(path, folder, parts=3)
+    assert stages.report["verified"]
+    flops = [stage["flops"] for stage in stages.report["stages"]]
+    assert len(flops) == 3
+    assert max(flops) <= 0.45 * sum(flops)
+    check_stage_files(folder)
+    reference, whole, cut = oracle(path), kerf.InferenceSession(path), kerf.InferenceSession(folder)
+    for feed in feeds:
+        expected = reference.run(None, feed)
+        for results in whole.run(None, feed), cut.run(None, feed), run_chained(folder, feed):
+            assert_agree(expected, results, by_column=by_column)
+    return stages
+
+
+def check_encoder(path, folder, batch, seq):
+    for stage in check_model(path, padded_batches(path), folder):
+        for arg in stage.inputs + stage.outputs:
+            assert arg.shape[0] == batch
+            assert {size for size in arg.shape if not isinstance(size, int)} == {batch, seq}
+
+
+def test_real_minilm(real_minilm, tmp_path):
+    check_encoder(real_minilm, tmp_path, "batch_size", "sequence_length")
+
+
+@pytest.mark.models
+@pytest.mark.parametrize("name", models.ENCODERS)
+def test_encoder(name, tmp_path):
+    check_encoder(models.exported([name])[name], tmp_path, "batch", "seq")
+
+
+@pytest.mark.models
+@pytest.mark.parametrize("name", models.IMAGE_SIZES)
+def test_vision_model(name, tmp_path):
+    path = models.exported([name])[name]
+    check_model(path, [models.make_inputs(name, 0)], tmp_path, by_column=name == "yolov5s")
+
+
+@pytest.mark.models
+def test_detector_at_three_sizes(tmp_path):
+    (path,) = models.exported(["yolov5s_dynamic"]).values()
+    random = np.random.default_rng(0)
+    shapes = [(1, 3, 640, 640), (2, 3, 320, 416), (1, 3, 96, 32)]
+    feeds = [{"images": random.random(shape, np.float32)} for shape in shapes]
+    for stage in check_model(path, feeds, tmp_path, by_column=True):
+        assert all(arg.shape[0] == "batch" for arg in stage.inputs + stage.outputs)
