@@ -9,7 +9,7 @@ import onnx
 from onnx.defs import OpSchema
 
 TABLE = Path(__file__).resolve().parent.parent / "src/ops/schemas.generated.inc"
-DOMAINS = ("", "ai.onnx.ml")
+
 OLDEST_OPSET = 7
 
 
@@ -47,7 +47,7 @@ def format_row(schema: OpSchema) -> str:
 
 
 def render_table() -> str:
-    schemas = [s for s in onnx.defs.get_all_schemas_with_history() if s.domain in DOMAINS]
+    schemas = onnx.defs.get_all_schemas_with_history()
     schemas.sort(key=lambda schema: (schema.domain, schema.name, schema.since_version))
 
     def is_superseded(schema: OpSchema) -> bool:

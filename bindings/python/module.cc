@@ -44,6 +44,12 @@ nb::object bytes_of(nb::handle self) {
   return nb::ndarray<nb::numpy, const uint8_t>(tensor.data(), {tensor.byte_size()}, self).cast();
 }
 
+template <typename Copy, typename Item, std::span<const Item> (Tensor::*kView)() const>
+std::vector<Copy> copied(const Tensor& tensor) {
+  const std::span<const Item> items = (tensor.*kView)();
+  return std::vector<Copy>(items.begin(), items.end());
+}
+
 nb::object shape_of(const TensorInfo& info) {
   if (!info.shape) return nb::none();
   nb::list sizes;
@@ -57,12 +63,20 @@ nb::object shape_of(const TensorInfo& info) {
 void bind_values(nb::module_& module) {
   nb::class_<Tensor>(module, "Tensor")
       .def_static("borrow", borrow_array)
+      .def_static("of_strings", Tensor::of_strings)
+      .def_static("sequence", Tensor::sequence)
+      .def_static("map", Tensor::map)
+      .def_static("none", Tensor::none)
+      .def("strings", copied<std::string, std::string_view, &Tensor::values<std::string_view>>)
+      .def("items", copied<Tensor, Tensor, &Tensor::items>)
       .def_prop_ro("dtype",
                    [](const Tensor& tensor) { return std::string(to_string(tensor.type())); })
       .def_prop_ro("shape", &Tensor::shape)
       .def("bytes", bytes_of);
   nb::class_<TensorInfo>(module, "TensorInfo")
       .def_ro("name", &TensorInfo::name)
+      .def_ro("parts", &TensorInfo::parts)
+      .def_ro("is_optional", &TensorInfo::is_optional)
       .def_prop_ro("dtype",
                    [](const TensorInfo& info) { return std::string(to_string(info.type)); })
       .def_prop_ro("onnx_type",

@@ -39,6 +39,12 @@ enum class ElementType : int32_t {
   Int2 = 26,
   Float6E2M3 = 27,
   Float6E3M2 = 28,
+
+  // Values that are no tensors. A Tensor holds them too: see Tensor::items().
+  Sequence = 64,
+  Map = 65,
+  /// An optional that has no value. One that has is just that value.
+  None = 66,
 };
 
 /// The type's name as NumPy spells it, such as "float32".
@@ -50,7 +56,8 @@ KERF_API std::string_view onnx_name(ElementType type);
 /// The type that NumPy calls `name`, or Undefined.
 KERF_API ElementType element_type_named(std::string_view name);
 
-/// The bits that one element takes in a file; 0 for strings and unknown types.
+/// The bits that one element takes in a file, or 0 if it is no number. In a Tensor, an element of
+/// under 8 bits has a byte of its own, and lies in the low bits.
 KERF_API int bit_width(ElementType type);
 
 /// The element type that corresponds to the C++ type T, or Undefined.
@@ -62,6 +69,8 @@ template <>
 inline constexpr ElementType element_type_of<double> = ElementType::Float64;
 template <>
 inline constexpr ElementType element_type_of<bool> = ElementType::Bool;
+template <>
+inline constexpr ElementType element_type_of<std::string_view> = ElementType::String;
 template <>
 inline constexpr ElementType element_type_of<int8_t> = ElementType::Int8;
 template <>

@@ -17,6 +17,8 @@ namespace kerf {
 using Shape = std::vector<int64_t>;
 
 /// A dense row-major array. Copies of a Tensor share its elements; clone() does not.
+///
+/// The elements of a string tensor are std::string_view.
 class KERF_API Tensor {
  public:
   /// No tensor at all: its type is Undefined.
@@ -38,11 +40,18 @@ class KERF_API Tensor {
     return tensor;
   }
 
+  static Tensor of_strings(Shape shape, std::vector<std::string> strings);
+
+  static Tensor sequence(std::vector<Tensor> items);
+  /// `keys` and `values` have one axis, of one size.
+  static Tensor map(Tensor keys, Tensor values);
+  static Tensor none();
+
   ElementType type() const { return type_; }
   const Shape& shape() const { return shape_; }
   /// The number of elements.
   size_t size() const { return size_; }
-  size_t byte_size() const { return (size_ * static_cast<size_t>(bit_width(type_)) + 7) / 8; }
+  size_t byte_size() const;
 
   const void* data() const { return data_; }
   /// False for a view of memory that is not Kerf's to change.
@@ -63,6 +72,9 @@ class KERF_API Tensor {
     return {static_cast<T*>(mutable_data()), size_};
   }
 
+  /// A sequence's items, or a map's keys and values. Throws for a plain tensor.
+  std::span<const Tensor> items() const;
+
   /// The same elements under another shape of equal size.
   Tensor reshaped(Shape shape) const;
 
@@ -70,6 +82,7 @@ class KERF_API Tensor {
   Tensor clone() const;
 
  private:
+  static Tensor container(ElementType type, std::vector<Tensor> items);
   void require_type(ElementType type) const;
   void require_size(size_t size) const;
 

@@ -25,6 +25,10 @@ struct TensorInfo {
   ElementType type = ElementType::Undefined;
   /// Absent if even the rank is unknown.
   std::optional<std::vector<Dimension>> shape;
+  /// What a sequence holds, or a map's keys and values.
+  std::vector<TensorInfo> parts = {};
+  /// Whether it may be Tensor::none().
+  bool is_optional = false;
 };
 
 /// The type and shape, as in "float32[batch, 3, ?, 224]".

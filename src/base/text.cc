@@ -75,9 +75,8 @@ Shape parse_shape(std::string_view text) {
       ' ');
   Shape shape;
   for (const std::string_view piece : split_text(digits, ' ')) {
-    const char* end = piece.data() + piece.size();
-    const auto [stop, error] = std::from_chars(piece.data(), end, shape.emplace_back());
-    if (error != std::errc() || stop != end || shape.back() < 0) {
+    const auto [stop, error] = std::from_chars(piece.begin(), piece.end(), shape.emplace_back());
+    if (error != std::errc() || stop != piece.end() || shape.back() < 0) {
       fail(ErrorCode::InvalidArgument, "{} is not a shape; write it as 1x3x640x640", quote(text));
     }
   }

@@ -134,6 +134,7 @@ void GraphReader::read_nodes(std::span<const std::string_view> messages, Graph& 
 
 void GraphReader::read_node(std::string_view message, Graph& graph) {
   Operation operation;
+  std::string overload;
   std::vector<Value*> inputs;
   std::vector<Value*> outputs;
   const auto value_named = [&](std::string_view name) {
@@ -149,10 +150,12 @@ void GraphReader::read_node(std::string_view message, Graph& graph) {
       case NodeField::Domain:
         operation.domain = canonical_domain(reader.text(operation.other_fields));
         break;
+      case NodeField::Overload: overload = WireReader(reader).bytes(); [[fallthrough]];
       default: operation.other_fields += reader.skip();
     }
   }
   operation.opset = imported_version(opsets_, operation.domain);
+  operation.function = find_function_({operation.domain, operation.op_type, overload});
   std::vector<Value*> captures;
   for (const Graph* subgraph : subgraphs_of(operation)) {
     for (const Value* capture : subgraph->captures())
@@ -165,7 +168,7 @@ Attribute GraphReader::read_attribute(std::string_view message) {
   Attribute attribute;
   auto type = AttributeType::Undefined;
   auto implied_type = AttributeType::Undefined;  // Very old files state none.
-  bool is_reference = false;
+  std::string reference;
   for (WireReader reader(message); reader.next();) {
     const auto field = reader.field<AttributeField>();
     if (field == AttributeField::Name) {
@@ -176,13 +179,14 @@ Attribute GraphReader::read_attribute(std::string_view message) {
       implied_type = type_held_by(field);
       reader.skip();
     } else {
-      if (field == AttributeField::Reference) is_reference = !WireReader(reader).bytes().empty();
+      if (field == AttributeField::Reference) reference = WireReader(reader).bytes();
       attribute.other_fields += reader.skip();
     }
   }
   if (type == AttributeType::Undefined) type = implied_type;
-  if (is_reference) {
-    attribute.value = OpaqueAttribute{.onnx_type = static_cast<int32_t>(type)};
+  if (!reference.empty()) {
+    attribute.value =
+        OpaqueAttribute{.onnx_type = static_cast<int32_t>(type), .reference = reference};
   } else {
     set_default(type, attribute);
     read_attribute_value(message, static_cast<int32_t>(type), attribute);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <functional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -10,11 +12,20 @@
 
 namespace kerf {
 
+/// A function's domain, name and overload.
+using FunctionKey = std::array<std::string, 3>;
+/// Returns null if the model has no such function.
+using FunctionFinder = std::function<std::shared_ptr<const Function>(const FunctionKey&)>;
+
 /// Reads graphs, their nodes and their attributes from messages that lie within `file`.
 class GraphReader {
  public:
-  GraphReader(const Bytes& file, ExternalData& external, const std::vector<OpsetImport>& opsets)
-      : file_(file), external_(external), opsets_(opsets) {}
+  GraphReader(const Bytes& file, ExternalData& external, const std::vector<OpsetImport>& opsets,
+              FunctionFinder find_function)
+      : file_(file),
+        external_(external),
+        opsets_(opsets),
+        find_function_(std::move(find_function)) {}
 
   /// Reads a GraphProto, and sorts it. Tensors that it reads but does not define are its captures.
   Graph read_graph(std::string_view message);
@@ -31,6 +42,7 @@ class GraphReader {
   const Bytes& file_;
   ExternalData& external_;
   const std::vector<OpsetImport>& opsets_;
+  FunctionFinder find_function_;
   int depth_ = 0;
 };
 

@@ -1,4 +1,5 @@
 #include "format/message.h"
+#include "tensor/packing.h"
 
 #include <array>
 #include <bit>
@@ -41,7 +42,7 @@ void Message::add_bytes(FieldNumber field, std::string_view value) {
   append_encoded(value);
 }
 
-void Message::add_message(FieldNumber field, Message message) {
+void Message::add_message(FieldNumber field, const Message& message) {
   start_payload(field, message.size());
   for (const auto& chunk : message.chunks_) {
     if (const auto* weight = std::get_if<WeightPtr>(&chunk)) {
@@ -87,7 +88,8 @@ void Message::append_elements(const WeightPtr& weight) {
 void Message::write_to(ByteSink sink) const {
   for (const auto& chunk : chunks_) {
     if (const auto* weight = std::get_if<WeightPtr>(&chunk)) {
-      const Tensor values = (*weight)->unaligned_values();
+      Tensor values = (*weight)->unaligned_values();
+      if (is_sub_byte(values.type())) values = pack_bits(values);
       stream({static_cast<const char*>(values.data()), values.byte_size()}, sink,
              [&] { (*weight)->release_pages(); });
     } else if (const auto* bytes = std::get_if<Bytes>(&chunk)) {

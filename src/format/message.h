@@ -34,7 +34,7 @@ class Message {
   void add_integer(FieldNumber field, int64_t value);
   void add_real(FieldNumber field, float value);
   void add_bytes(FieldNumber field, std::string_view value);
-  void add_message(FieldNumber field, Message message);
+  void add_message(FieldNumber field, const Message& message);
   /// A field that holds the weight's elements.
   void add_elements(FieldNumber field, const WeightPtr& weight);
 

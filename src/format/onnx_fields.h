@@ -30,6 +30,7 @@ enum class FunctionField : uint32_t {
   OpsetImport = 9,
   Domain = 10,
   DefaultAttribute = 11,
+  Overload = 13,
 };
 
 enum class GraphField : uint32_t {
@@ -49,6 +50,7 @@ enum class NodeField : uint32_t {
   OpType = 4,
   Attribute = 5,
   Domain = 7,
+  Overload = 8,
 };
 
 enum class AttributeField : uint32_t {
@@ -103,7 +105,12 @@ enum class SparseTensorField : uint32_t { Values = 1, Indices = 2, Dims = 3 };
 
 enum class ValueInfoField : uint32_t { Name = 1, Type = 2 };
 
-enum class TypeField : uint32_t { Tensor = 1 };
+enum class TypeField : uint32_t { Tensor = 1, Sequence = 4, Map = 5, Optional = 9 };
+
+/// Of the messages for sequences and for optionals.
+enum class WrapperField : uint32_t { ElementType = 1 };
+
+enum class MapTypeField : uint32_t { KeyType = 1, ValueType = 2 };
 
 enum class TensorTypeField : uint32_t { ElementType = 1, Shape = 2 };
 

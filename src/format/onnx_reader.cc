@@ -32,7 +32,8 @@ MetadataEntry read_metadata(std::string_view message) {
   return entry;
 }
 
-Function read_function(std::string_view message, const Bytes& file, ExternalData& external) {
+Function read_function(std::string_view message, const Bytes& file, ExternalData& external,
+                       const FunctionFinder& find_function) {
   Function function;
   Graph body;
   std::vector<std::string_view> nodes;
@@ -49,7 +50,7 @@ Function read_function(std::string_view message, const Bytes& file, ExternalData
       default: function.other_fields += reader.skip();
     }
   }
-  GraphReader graph_reader(file, external, function.opsets);
+  GraphReader graph_reader(file, external, function.opsets, find_function);
   for (const std::string_view attribute : defaults) {
     function.defaults.add(graph_reader.read_attribute(attribute));
   }
@@ -57,6 +58,61 @@ Function read_function(std::string_view message, const Bytes& file, ExternalData
   function.body = std::make_shared<Graph>(std::move(body));
   return function;
 }
+
+/// A model's functions. Each is read when it is first called, and so before its callers.
+class FunctionTable {
+ public:
+  FunctionTable(const Bytes& file, ExternalData& external) : file_(file), external_(external) {}
+
+  void add(std::string_view message) {
+    FunctionKey key;
+    for (WireReader reader(message); reader.next();) {
+      switch (reader.field<FunctionField>()) {
+        case FunctionField::Domain: key[0] = canonical_domain(std::string(reader.bytes())); break;
+        case FunctionField::Name: key[1] = reader.bytes(); break;
+        case FunctionField::Overload: key[2] = reader.bytes(); break;
+        default: reader.skip();
+      }
+    }
+    indices_.emplace(key, messages_.size());
+    messages_.push_back(message);
+    functions_.emplace_back();
+  }
+
+  FunctionFinder finder() {
+    return [this](const FunctionKey& key) {
+      return indices_.contains(key) ? get(indices_.at(key), key[1]) : nullptr;
+    };
+  }
+
+  std::vector<std::shared_ptr<const Function>> all() {
+    for (size_t index = 0; index < messages_.size(); ++index) get(index, "");
+    return functions_;
+  }
+
+ private:
+  static constexpr int kDeepestCall = 64;
+
+  std::shared_ptr<const Function> get(size_t index, const std::string& name) {
+    if (functions_[index]) return functions_[index];
+    if (++depth_ > kDeepestCall) {
+      fail(ErrorCode::InvalidModel,
+           "the function {} calls itself, or lies over {} calls deep; export the model again",
+           quote(name), kDeepestCall);
+    }
+    functions_[index] =
+        std::make_shared<Function>(read_function(messages_[index], file_, external_, finder()));
+    --depth_;
+    return functions_[index];
+  }
+
+  const Bytes& file_;
+  ExternalData& external_;
+  std::map<FunctionKey, size_t> indices_;
+  std::vector<std::string_view> messages_;
+  std::vector<std::shared_ptr<const Function>> functions_;
+  int depth_ = 0;
+};
 
 void require_defined(const Graph& graph) {
   if (graph.captures().empty()) return;
@@ -72,6 +128,7 @@ ModelDefinition parse_model(const Bytes& file, ExternalData& external) {
   ModelDefinition model;
   ModelHeader& header = model.header;
   std::vector<std::string_view> graphs;
+  FunctionTable functions(file, external);
   for (WireReader reader(file.view()); reader.next();) {
     OtherFields& other = header.other_fields;
     switch (reader.field<ModelField>()) {
@@ -84,9 +141,7 @@ ModelDefinition parse_model(const Bytes& file, ExternalData& external) {
       case ModelField::Graph: graphs.push_back(reader.bytes()); break;
       case ModelField::OpsetImport: header.opsets.push_back(read_opset(reader.bytes())); break;
       case ModelField::Metadata: header.metadata.push_back(read_metadata(reader.bytes())); break;
-      case ModelField::Function:
-        header.functions.push_back(read_function(reader.bytes(), file, external));
-        break;
+      case ModelField::Function: functions.add(reader.bytes()); break;
       default: other += reader.skip();
     }
   }
@@ -100,7 +155,9 @@ ModelDefinition parse_model(const Bytes& file, ExternalData& external) {
          "it has no {}, so it is truncated or is no ONNX model; download or export it again",
          graphs.empty() ? "graph" : "opset");
   }
-  model.graph = GraphReader(file, external, header.opsets).read_graph(graphs.front());
+  header.functions = functions.all();
+  model.graph =
+      GraphReader(file, external, header.opsets, functions.finder()).read_graph(graphs.front());
   require_defined(model.graph);
   return model;
 }

@@ -77,8 +77,8 @@ class Encoder {
     for (const MetadataEntry& entry : header.metadata) {
       message.add_message(ModelField::Metadata, encode_entry(entry));
     }
-    for (const Function& function : header.functions) {
-      message.add_message(ModelField::Function, encode_function(function));
+    for (const auto& function : header.functions) {
+      message.add_message(ModelField::Function, encode_function(*function));
     }
     return {.model = std::move(message), .data = std::move(data_)};
   }
@@ -128,7 +128,7 @@ class Encoder {
       if (name_of(output, outer) != output->name()) {
         info.add_bytes(ValueInfoField::Name, name_of(output, outer));
       }
-      message.add_message(GraphField::Output, std::move(info));
+      message.add_message(GraphField::Output, info);
     }
     for (const Value& value : graph.values()) {
       if (value.declaration && !value.is_input() && !value.is_output()) {
@@ -254,6 +254,10 @@ class Encoder {
     message.add_unless_default(TensorField::Name, name);
     if (goes_outside) {
       add_external(message, weight);
+    } else if (weight->type() == ElementType::String) {
+      const Tensor strings = weight->values();
+      for (const std::string_view text : strings.values<std::string_view>())
+        message.add_bytes(TensorField::StringData, text);
     } else {
       message.add_elements(TensorField::RawData, weight);
     }

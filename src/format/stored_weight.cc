@@ -6,6 +6,7 @@
 #include "format/wire_reader.h"
 #include "kerf/text.h"
 #include "tensor/convert.h"
+#include "tensor/packing.h"
 #include "tensor/shape.h"
 #include "tensor/types.h"
 
@@ -60,6 +61,18 @@ size_t typed_byte_count(const Bytes& message, ElementType type) {
   return (bits + 7) / 8;
 }
 
+std::vector<std::string> read_strings(const Bytes& message) {
+  std::vector<std::string> strings;
+  for (WireReader reader(message.view()); reader.next();) {
+    if (reader.field<TensorField>() == TensorField::StringData) {
+      strings.emplace_back(reader.bytes());
+    } else {
+      reader.skip();
+    }
+  }
+  return strings;
+}
+
 void read_entry(std::string_view message, std::map<std::string, std::string>& entries) {
   std::string key;
   std::string value;
@@ -74,12 +87,17 @@ void read_entry(std::string_view message, std::map<std::string, std::string>& en
 }
 
 void check_size(ElementType type, const Shape& shape, const StoredWeight::Record& record) {
-  if (type == ElementType::String) return;
+  if (type == ElementType::String) {
+    const size_t present = read_strings(record.message).size();
+    if (present == element_count(shape) && record.encoding == StoredWeight::Encoding::Typed) return;
+    fail(ErrorCode::InvalidModel, "its shape is {}, but it has {} strings; export the model again",
+         format_shape(shape), present);
+  }
   if (bit_width(type) == 0) {
     fail(ErrorCode::Unsupported, "its element type is number {}, which Kerf does not know",
          static_cast<int>(type));
   }
-  const size_t needed = byte_count(type, shape);
+  const size_t needed = stored_byte_count(type, shape);
   const size_t present = record.encoding == StoredWeight::Encoding::Typed
                              ? typed_byte_count(record.message, type)
                              : record.elements.size();
@@ -122,7 +140,7 @@ std::shared_ptr<const StoredWeight> StoredWeight::read(const Bytes& message,
                [&] {
                  if (is_external) {
                    record.encoding = Encoding::External;
-                   record.elements = external.locate(entries, byte_count(type, shape));
+                   record.elements = external.locate(entries, stored_byte_count(type, shape));
                  } else if (record.elements.size() > 0) {
                    record.encoding = Encoding::Raw;
                  }
@@ -162,6 +180,8 @@ Tensor StoredWeight::unaligned_values() const {
                       [&] {
                         if (record_.encoding == Encoding::Typed) return decode_typed();
                         if (record_.encoding == Encoding::Sparse) return decode_sparse();
+                        if (is_sub_byte(type()))
+                          return unpack_bits(type(), shape(), record_.elements.data());
                         return Tensor::borrow(type(), shape(), record_.elements.data(),
                                               record_.elements.owner());
                       });
@@ -172,6 +192,8 @@ void StoredWeight::release_pages() const {
 }
 
 Tensor StoredWeight::decode_typed() const {
+  if (type() == ElementType::String)
+    return Tensor::of_strings(shape(), read_strings(record_.message));
   Tensor tensor(type(), shape());
   auto* const start = static_cast<unsigned char*>(tensor.mutable_data());
   std::fill_n(start, tensor.byte_size(), 0);
@@ -193,7 +215,7 @@ Tensor StoredWeight::decode_typed() const {
     }
   };
   for_typed_pieces(record_.message, type(), put_bytes, put_integers);
-  return tensor;
+  return is_sub_byte(type()) ? unpack_bits(type(), shape(), start) : tensor;
 }
 
 Tensor StoredWeight::decode_sparse() const {
@@ -222,7 +244,7 @@ Tensor StoredWeight::decode_sparse() const {
     }
     std::copy_n(static_cast<const char*>(values.data()) + i * size, size, start + offset * size);
   }
-  return dense;
+  return type() == ElementType::String ? dense.clone() : dense;
 }
 
 }  // namespace kerf

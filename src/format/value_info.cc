@@ -51,7 +51,48 @@ void read_tensor_type(std::string_view message, TensorInfo& info) {
   }
 }
 
+TensorInfo read_type(std::string_view message, int depth = 0) {
+  constexpr int kDeepestType = 16;
+  if (depth > kDeepestType)
+    fail(ErrorCode::Unsupported, "a type is nested more than {} deep", kDeepestType);
+  TensorInfo info;
+  const auto add_part = [&](std::string_view type) {
+    info.parts.push_back(read_type(type, depth + 1));
+  };
+  for_field(message, TypeField::Tensor,
+            [&](std::string_view tensor) { read_tensor_type(tensor, info); });
+  for_field(message, TypeField::Sequence, [&](std::string_view sequence) {
+    info.type = ElementType::Sequence;
+    for_field(sequence, WrapperField::ElementType, add_part);
+  });
+  for_field(message, TypeField::Map, [&](std::string_view map) {
+    info.type = ElementType::Map;
+    for (WireReader reader(map); reader.next();) {
+      if (reader.field<MapTypeField>() == MapTypeField::KeyType) {
+        info.parts.emplace_back().type = static_cast<ElementType>(reader.integer());
+      } else {
+        reader.skip();
+      }
+    }
+    for_field(map, MapTypeField::ValueType, add_part);
+  });
+  for_field(message, TypeField::Optional, [&](std::string_view optional) {
+    for_field(optional, WrapperField::ElementType,
+              [&](std::string_view type) { info = read_type(type, depth + 1); });
+    info.is_optional = true;
+  });
+  return info;
+}
+
 Message write_type(const TensorInfo& info) {
+  if (info.type == ElementType::Sequence) {
+    Message sequence;
+    for (const TensorInfo& part : info.parts)
+      sequence.add_message(WrapperField::ElementType, write_type(part));
+    Message type;
+    type.add_message(TypeField::Sequence, sequence);
+    return type;
+  }
   Message tensor_type;
   tensor_type.add_integer(TensorTypeField::ElementType, static_cast<int64_t>(info.type));
   if (info.shape) {
@@ -60,12 +101,12 @@ Message write_type(const TensorInfo& info) {
       Message message;
       if (dimension.size) message.add_integer(DimensionField::Value, *dimension.size);
       if (!dimension.size) message.add_unless_default(DimensionField::Name, dimension.name);
-      shape.add_message(ShapeField::Dimension, std::move(message));
+      shape.add_message(ShapeField::Dimension, message);
     }
-    tensor_type.add_message(TensorTypeField::Shape, std::move(shape));
+    tensor_type.add_message(TensorTypeField::Shape, shape);
   }
   Message type;
-  type.add_message(TypeField::Tensor, std::move(tensor_type));
+  type.add_message(TypeField::Tensor, tensor_type);
   return type;
 }
 
@@ -81,9 +122,9 @@ Declaration read_value_info(std::string_view message) {
     }
   }
   for_field(message, ValueInfoField::Type, [&](std::string_view type) {
-    for_field(type, TypeField::Tensor, [&](std::string_view tensor_type) {
-      read_tensor_type(tensor_type, declaration.info);
-    });
+    const std::string name = declaration.info.name;
+    declaration.info = read_type(type);
+    declaration.info.name = name;
   });
   return declaration;
 }

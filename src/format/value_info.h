@@ -7,7 +7,7 @@
 
 namespace kerf {
 
-/// Reads a ValueInfoProto. A value that is no tensor, such as a sequence, has the type Undefined.
+/// Reads a ValueInfoProto. A sparse or opaque value has the type Undefined.
 Declaration read_value_info(std::string_view message);
 
 /// Writes a value's declaration, or what is known of it if it has none.

@@ -19,9 +19,11 @@ using GraphPtr = std::shared_ptr<const Graph>;
 /// nothing: documentation, annotations, and whatever newer versions of ONNX add.
 using OtherFields = std::string;
 
-/// An attribute of a kind that no operator reads, which stays among the other fields.
+/// An attribute whose value stays among the other fields, since no operator reads it there.
 struct OpaqueAttribute {
   int32_t onnx_type = 0;
+  /// In a function, the name of the caller's attribute that gives the value.
+  std::string reference = {};
 };
 
 struct Attribute {
@@ -43,6 +45,8 @@ class Attributes {
   auto begin() const { return list_.begin(); }
   auto end() const { return list_.end(); }
 
+  /// Null if there is none.
+  const Attribute* lookup(std::string_view name) const;
   bool has(std::string_view name) const { return lookup(name) != nullptr; }
 
   /// The attribute's value, or nothing if the node lacks it. Throws if it is not a T.
@@ -84,7 +88,6 @@ class Attributes {
   }
 
  private:
-  const Attribute* lookup(std::string_view name) const;
   [[noreturn]] static void fail_on_kind(std::string_view name);
   [[noreturn]] static void fail_on_absence(std::string_view name);
   [[noreturn]] static void fail_on_choice(std::string_view name, std::string_view given,

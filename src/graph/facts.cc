@@ -20,7 +20,12 @@ Facts Facts::of(WeightPtr weight) {
 }
 
 Facts Facts::of(const TensorInfo& info) {
+  if (info.is_optional) return {};
   Facts facts{.type = info.type};
+  if (info.type == ElementType::Sequence && !info.parts.empty()) {
+    // Items differ in shape, whatever is declared.
+    facts.item = std::make_shared<Facts>(Facts{.type = of(info.parts[0]).type});
+  }
   if (info.shape) {
     std::ranges::transform(*info.shape, std::back_inserter(facts.dims.emplace()), to_dim);
   }
@@ -29,6 +34,7 @@ Facts Facts::of(const TensorInfo& info) {
 
 TensorInfo Facts::to_info(std::string name) const {
   TensorInfo info{.name = std::move(name), .type = type, .shape = {}};
+  if (item) info.parts = {item->to_info("")};
   if (dims) std::ranges::transform(*dims, std::back_inserter(info.shape.emplace()), to_dimension);
   return info;
 }

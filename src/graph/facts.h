@@ -13,6 +13,7 @@ inline constexpr size_t kMostTracedElements = 64;
 
 /// What is known about a tensor before it is computed.
 struct Facts {
+  /// Undefined if unknown, as it is for an optional.
   ElementType type = ElementType::Undefined;
   /// Absent if the rank is unknown.
   std::optional<Dims> dims = {};
@@ -20,6 +21,8 @@ struct Facts {
   std::optional<Dims> contents = {};
   /// The elements, if they are the same in every run.
   WeightPtr constant = nullptr;
+  /// For a sequence, what holds for each of its items.
+  std::shared_ptr<const Facts> item = nullptr;
 
   static Facts of(WeightPtr weight);
   static Facts of(const TensorInfo& info);

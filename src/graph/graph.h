@@ -15,6 +15,7 @@ namespace kerf {
 
 class Node;
 class Operator;
+struct Function;
 
 /// What a file says about a tensor. For inner tensors and outputs, it is only a hint.
 struct Declaration {
@@ -69,6 +70,8 @@ struct Operation {
   std::vector<std::string> origins = {};
   /// Set on the nodes that a provider lowers to, which are no ONNX operators.
   std::shared_ptr<const Operator> lowered = nullptr;
+  /// The model-local function that it calls, if any.
+  std::shared_ptr<const Function> function = nullptr;
   OtherFields other_fields = {};
 };
 

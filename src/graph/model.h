@@ -43,7 +43,7 @@ struct ModelHeader {
   int64_t model_version = 0;
   std::string doc_string;
   std::vector<MetadataEntry> metadata;
-  std::vector<Function> functions;
+  std::vector<std::shared_ptr<const Function>> functions;
   OtherFields other_fields;
   /// The file that it was read from, if any. It is not saved.
   std::filesystem::path source;

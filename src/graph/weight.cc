@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "tensor/convert.h"
+#include "tensor/packing.h"
 #include "tensor/shape.h"
 
 namespace kerf {
@@ -69,7 +70,7 @@ WeightPtr Weight::derived(ElementType type, Shape shape, const std::string& tran
 
 size_t Weight::size() const { return element_count(shape_); }
 
-size_t Weight::byte_size() const { return byte_count(type_, shape_); }
+size_t Weight::byte_size() const { return stored_byte_count(type_, shape_); }
 
 Tensor Weight::values() const { return aligned(unaligned_values()); }
 

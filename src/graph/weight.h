@@ -31,6 +31,7 @@ class Weight {
   ElementType type() const { return type_; }
   const Shape& shape() const { return shape_; }
   size_t size() const;
+  /// As a file holds it.
   size_t byte_size() const;
 
   /// Weights with the same identity have the same elements.

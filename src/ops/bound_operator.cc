@@ -9,6 +9,7 @@
 #include "ops/widening.h"
 #include "tensor/convert.h"
 #include "tensor/shape.h"
+#include "tensor/types.h"
 
 namespace kerf {
 namespace {
@@ -36,21 +37,20 @@ void settle_contents(Facts& facts) {
 }  // namespace
 
 bool BoundOperator::exists_for(const Node& node) {
-  return node.lowered || (Registry::builtin().find(node) && Schema::find(node));
+  return node.lowered || node.function || Registry::global().find(node);
 }
 
 BoundOperator::BoundOperator(const Node& node) : node_(&node), operator_(node.lowered) {
   if (operator_) return;
   explained({}, [&] {
-    if (node.domain.empty()) Schema::require_known_opset(node.opset);
-    if (!exists_for(node)) fail(ErrorCode::Unsupported, "Kerf has no such operator");
-    schema_ = Schema::find(node);
-    schema_->check(node);
-    operator_ = (*Registry::builtin().find(node))(node);
+    const std::shared_ptr<const Registry::Entry> entry = Registry::global().find(node);
+    if (!entry || !entry->factory) fail(ErrorCode::Unsupported, "Kerf has no kernel for it");
+    schema_ = entry->check(node);
+    operator_ = entry->factory(node);
   });
 }
 
-std::vector<Facts> BoundOperator::infer(Inputs inputs) const {
+std::vector<Facts> BoundOperator::infer(Inputs inputs, const SubgraphInference& subgraphs) const {
   std::vector<Facts> outputs(node_->outputs().size());
   explained(inputs, [&] {
     for (const Facts* input : inputs) {
@@ -58,7 +58,7 @@ std::vector<Facts> BoundOperator::infer(Inputs inputs) const {
     }
     if (schema_) schema_->infer_types(inputs, outputs);
     try {
-      Inference inference(inputs, outputs);
+      Inference inference(inputs, outputs, subgraphs);
       operator_->infer(inference);
     } catch (const Undecided&) {  // NOLINT(bugprone-empty-catch): the outputs keep what was set.
     }
@@ -76,7 +76,7 @@ std::vector<Result> BoundOperator::results(std::span<const Facts> outputs) const
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (!node_->output(i)) continue;
     std::optional<Shape> shape = outputs[i].shape();
-    if (!shape || bit_width(outputs[i].type) == 0) {
+    if (!shape || !has_elements(outputs[i].type)) {
       fail(ErrorCode::Unsupported, "{}: Kerf cannot compute a result of {}", node_->describe(),
            outputs[i].describe());
     }
@@ -131,6 +131,10 @@ std::vector<Tensor> BoundOperator::compute(Inputs inputs) const {
     std::ranges::transform(values, in.begin(), &Tensor::data);
     Team alone;
     if (kernel) kernel(Buffers(in, out, allocate(preparation.scratch_bytes()).get(), alone));
+    for (Tensor& tensor : tensors) {
+      if (tensor.type() == ElementType::String)
+        tensor = tensor.clone();  // It pointed into the inputs.
+    }
     return tensors;
   });
 }

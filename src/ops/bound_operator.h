@@ -20,8 +20,8 @@ class BoundOperator {
   /// Whether Kerf implements the node's operator.
   static bool exists_for(const Node& node);
 
-  /// Throws if there is no such operator, or if the node breaks its schema. The node must outlive
-  /// the result.
+  /// Throws if there is no such operator, if it has parts, or if the node breaks its schema. The
+  /// node must outlive the result.
   explicit BoundOperator(const Node& node);
 
   const Node& node() const { return *node_; }
@@ -29,13 +29,16 @@ class BoundOperator {
   const Operator* operator->() const { return operator_.get(); }
 
   /// What follows for the outputs. Small outputs whose elements follow too get them as constants.
-  std::vector<Facts> infer(Inputs inputs) const;
+  std::vector<Facts> infer(Inputs inputs, const SubgraphInference& subgraphs = nullptr) const;
 
   /// The tensors that a kernel will write. Throws unless infer() gave them types and shapes.
   std::vector<Result> results(std::span<const Facts> outputs) const;
 
   /// Null if there is nothing to compute.
   Kernel prepare(Preparation& preparation) const;
+
+  /// Whether its results follow from its inputs alone, so that compute() may stand for a run.
+  bool is_foldable() const { return !operator_->traits().random && subgraphs_of(*node_).empty(); }
 
   /// Computes the outputs now, on this thread. Every input that it reads must be a constant.
   std::vector<Tensor> compute(Inputs inputs) const;

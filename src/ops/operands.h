@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <exception>
 #include <span>
 #include <vector>
 
@@ -12,7 +13,7 @@ namespace kerf {
 
 /// Thrown when a shape rule asks for something that is not known before the run. The rule ends
 /// there, and its outputs keep what it had set.
-struct Undecided {};
+struct Undecided : std::exception {};
 
 /// What is known about a node's inputs. Methods that need more than is known throw Undecided.
 class Operands {
@@ -49,17 +50,29 @@ class Operands {
   std::span<const Facts* const> inputs_;
 };
 
+/// Gives the facts of the outputs of a node's subgraph, which an attribute names, from those of its
+/// inputs. It throws Undecided if the subgraph cannot run on those.
+using SubgraphInference =
+    std::function<std::vector<Facts>(std::string_view attribute, std::vector<Facts> inputs)>;
+
 /// What a shape rule reads and writes. The outputs' types are set if the schema implies them.
 class Inference : public Operands {
  public:
-  Inference(std::span<const Facts* const> inputs, std::span<Facts> outputs)
-      : Operands(inputs), outputs_(outputs) {}
+  Inference(std::span<const Facts* const> inputs, std::span<Facts> outputs,
+            const SubgraphInference& subgraphs)
+      : Operands(inputs), outputs_(outputs), subgraphs_(subgraphs) {}
 
   size_t output_count() const { return outputs_.size(); }
   Facts& output(size_t index = 0) const { return outputs_[index]; }
 
+  std::vector<Facts> subgraph(std::string_view attribute, std::vector<Facts> inputs) const {
+    if (!subgraphs_) throw Undecided();
+    return subgraphs_(attribute, std::move(inputs));
+  }
+
  private:
   std::span<Facts> outputs_;
+  const SubgraphInference& subgraphs_;
 };
 
 /// A tensor that a kernel will write.

@@ -42,12 +42,20 @@ struct Traits {
   bool widens = false;
   /// The result follows from the input's shape alone.
   bool reads_only_shape = false;
-  /// The outputs' shapes depend on the data, so it has evaluate() in place of prepare().
+  /// It has evaluate() in place of prepare(), since its outputs' shapes depend on the data, or
+  /// since it makes strings or touches sequences. Kernels may only move strings, as they do any
+  /// elements.
   bool data_dependent = false;
+  /// Equal inputs may give different results, so it is never computed ahead of a run.
+  bool random = false;
 };
 
 /// Computes a node's outputs. It allocates nothing, and keeps no state between runs.
 using Kernel = std::function<void(const Buffers&)>;
+
+/// Runs a node's subgraph, which an attribute names, on its inputs. The runtime binds the captures.
+using SubgraphRunner =
+    FunctionRef<std::vector<Tensor>(std::string_view attribute, std::vector<Tensor> inputs)>;
 
 /// One node's operator. The constructor reads the attributes, and is the only code that knows
 /// how opsets differ. An Operator is immutable, so plans and threads share it.
@@ -65,8 +73,15 @@ class Operator {
   /// Makes the kernel for one set of shapes. It is not called if all the outputs are empty.
   virtual Kernel prepare(Preparation& preparation) const;
 
-  /// For a data-dependent operator: allocates and computes the outputs.
+  /// For a data-dependent operator: allocates and computes the outputs. infer() has accepted the
+  /// inputs' types and shapes. An omitted input or output has the type Undefined.
   virtual std::vector<Tensor> evaluate(std::span<const Tensor> inputs) const;
+
+  /// The same, for an operator that has subgraphs.
+  virtual std::vector<Tensor> evaluate_with(std::span<const Tensor> inputs,
+                                            SubgraphRunner /*run*/) const {
+    return evaluate(inputs);
+  }
 
   /// Whether the first output has the first input's bytes, so that the kernel can be left out.
   virtual bool is_view(const Operands& /*inputs*/) const { return false; }

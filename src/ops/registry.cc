@@ -1,27 +1,76 @@
 #include "ops/registry.h"
 
-#include "ops/families.h"
+#include "base/fail.h"
 
 namespace kerf {
 
-const Registry& Registry::builtin() {
-  static const Registry registry = [] {
-    Registry all;
-#define KERF_REGISTER(family) ops::register_##family(all);
-    KERF_OPERATOR_FAMILIES(KERF_REGISTER)
-#undef KERF_REGISTER
+namespace ops {
+#define FAMILY(name) void register_##name(Registry& registry);
+#include "ops/families.inc"
+#undef FAMILY
+}  // namespace ops
+
+const Schema* Registry::Entry::check(const Node& node) const {
+  if (node.domain.empty()) Schema::require_known_opset(node.opset);
+  if (name.has_schema) {
+    const Schema* schema = Schema::find(node);
+    schema->check(node);
+    return schema;
+  }
+  for (size_t i = 0; i < name.required_inputs; ++i) {
+    if (!node.input(i))
+      fail(ErrorCode::InvalidModel, "its input number {} is missing; export the model again",
+           i + 1);
+  }
+  if (node.inputs().size() > name.most_inputs || !node.output()) {
+    fail(ErrorCode::InvalidModel,
+         "it takes at most {} inputs, and needs an output; export the model again",
+         name.most_inputs);
+  }
+  return nullptr;
+}
+
+Registry& Registry::global() {
+  // Never destroyed: a user's operator may hold an object of an interpreter that is gone by then.
+  static Registry& registry = []() -> Registry& {
+    Registry& all = *new Registry;
+#define FAMILY(name) ops::register_##name(all);
+#include "ops/families.inc"  // NOLINT(readability-duplicate-include)
+#undef FAMILY
     return all;
   }();
   return registry;
 }
 
-void Registry::add(std::string_view op_type, Factory factory, std::string_view domain) {
-  factories_[{std::string(domain), std::string(op_type)}] = std::move(factory);
+void Registry::add(const OperatorName& name, Factory factory) {
+  insert({.name = name, .factory = std::move(factory)});
 }
 
-const Registry::Factory* Registry::find(const Operation& operation) const {
-  const auto found = factories_.find({operation.domain, operation.op_type});
-  return found == factories_.end() ? nullptr : &found->second;
+void Registry::add_composite(const OperatorName& name, Composition composition) {
+  insert({.name = name, .composition = std::move(composition)});
+}
+
+void Registry::insert(Entry entry) {
+  const std::pair key(entry.name.domain, entry.name.op_type);
+  // The entry that it replaces is destroyed after the lock is released.
+  auto added = std::make_shared<const Entry>(std::move(entry));
+  const std::scoped_lock lock(mutex_);
+  entries_[key].swap(added);
+}
+
+std::shared_ptr<const Registry::Entry> Registry::find(const Operation& operation) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = entries_.find({operation.domain, operation.op_type});
+  if (found == entries_.end() || (found->second->name.has_schema && !Schema::find(operation)))
+    return nullptr;
+  return found->second;
+}
+
+std::vector<OperatorName> Registry::names() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<OperatorName> names;
+  for (const auto& [key, entry] : entries_) names.push_back(entry->name);
+  return names;
 }
 
 }  // namespace kerf

@@ -9,6 +9,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "tensor/types.h"
 
 namespace kerf {
 namespace {
@@ -138,7 +139,8 @@ void Schema::infer_types(std::span<const Facts* const> inputs, std::span<Facts> 
     const Parameter& parameter = inputs_[std::min(i, inputs_.size() - 1)];
     const ElementType type = inputs[i]->type;
     const uint64_t allowed = allowed_types_[parameter.constraint];
-    if (static_cast<uint64_t>(type) >= 64 || (allowed >> static_cast<int>(type) & 1) == 0) {
+    const auto bit = is_container(type) ? 0 : static_cast<uint64_t>(type);
+    if (bit >= 64 || (allowed >> bit & 1) == 0) {
       fail(ErrorCode::InvalidModel, "its input {} is {}, but must be {}; add a Cast before it",
            quote(parameter.name), to_string(type), list_types(allowed));
     }

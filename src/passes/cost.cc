@@ -1,14 +1,28 @@
 #include "passes/cost.h"
 
 #include "ops/bound_operator.h"
+#include "ops/composer.h"
+#include "passes/infer.h"
 #include "tensor/shape.h"
 
 namespace kerf {
+
+namespace {
+
+double flops_of_parts(const Node& node) {
+  const Graph parts = inferred_parts(node, Hints::Used);
+  double flops = 0;
+  for (const Node& part : parts.nodes()) flops += node_flops(part);
+  return flops;
+}
+
+}  // namespace
 
 double node_flops(const Node& node) {
   const std::optional<Shape> shape = node.output() ? node.output()->facts.shape() : std::nullopt;
   if (!shape || node.output()->facts.constant || !BoundOperator::exists_for(node)) return 0;
   try {
+    if (has_parts(node)) return flops_of_parts(node);
     return BoundOperator(node)->flops_per_output(Operands(input_facts(node))) *
            static_cast<double>(element_count(*shape));
   } catch (const Undecided&) {

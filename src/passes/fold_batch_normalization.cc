@@ -9,16 +9,16 @@ namespace kerf {
 namespace {
 
 /// The recipes' sources, in order: the BatchNormalization's four, then the filter or its bias.
-enum Source : size_t { kScale, kShift, kMean, kVariance, kFolded };
+enum Source : size_t { Scale, Shift, Mean, Variance, Folded };
 
 float channel_scale(const std::vector<Tensor>& sources, size_t channel, float epsilon) {
-  return sources[kScale].values<float>()[channel] /
-         std::sqrt(sources[kVariance].values<float>()[channel] + epsilon);
+  return sources[Scale].values<float>()[channel] /
+         std::sqrt(sources[Variance].values<float>()[channel] + epsilon);
 }
 
 Tensor scaled_filter(const std::vector<Tensor>& sources, float epsilon) {
-  Tensor filter = sources[kFolded].clone();
-  const size_t channels = sources[kScale].size();
+  Tensor filter = sources[Folded].clone();
+  const size_t channels = sources[Scale].size();
   for (size_t channel = 0; channel < channels; ++channel) {
     const size_t length = filter.size() / channels;
     const float scale = channel_scale(sources, channel, epsilon);
@@ -29,14 +29,14 @@ Tensor scaled_filter(const std::vector<Tensor>& sources, float epsilon) {
 }
 
 Tensor shifted_bias(const std::vector<Tensor>& sources, float epsilon) {
-  Tensor bias(ElementType::Float32, {static_cast<int64_t>(sources[kScale].size())});
+  Tensor bias(ElementType::Float32, {static_cast<int64_t>(sources[Scale].size())});
   for (size_t channel = 0; channel < bias.size(); ++channel) {
     const auto element = [&](Source source) {
       return source < sources.size() ? sources[source].values<float>()[channel] : 0;
     };
     bias.mutable_values<float>()[channel] =
-        (element(kFolded) - element(kMean)) * channel_scale(sources, channel, epsilon) +
-        element(kShift);
+        (element(Folded) - element(Mean)) * channel_scale(sources, channel, epsilon) +
+        element(Shift);
   }
   return bias;
 }

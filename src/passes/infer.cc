@@ -5,7 +5,9 @@
 #include "graph/extract.h"
 #include "graph/model.h"
 #include "ops/bound_operator.h"
+#include "ops/composer.h"
 #include "tensor/shape.h"
+#include "tensor/types.h"
 
 namespace kerf {
 namespace {
@@ -14,10 +16,22 @@ constexpr size_t kMostComputedElements = 4096;
 
 bool is_small(const Facts& facts) {
   const std::optional<Shape> shape = facts.shape();
-  return shape && element_count(*shape) <= kMostComputedElements;
+  return shape && has_elements(facts.type) && element_count(*shape) <= kMostComputedElements;
 }
 
-std::vector<Facts> computed_facts(const Node& node) {
+/// The facts of a composite's outputs are those that its parts give.
+std::vector<Facts> facts_of_parts(const Node& node, Hints hints) {
+  std::vector<Facts> outputs(node.outputs().size());
+  try {
+    const Graph parts = inferred_parts(node, hints);
+    for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = parts.outputs()[i]->facts;
+  } catch (const Undecided&) {  // NOLINT(bugprone-empty-catch): nothing is known then.
+  }
+  return outputs;
+}
+
+std::vector<Facts> computed_facts(const Node& node, Hints hints) {
+  if (has_parts(node)) return facts_of_parts(node, hints);
   const BoundOperator op(node);
   const std::vector<const Facts*> inputs = input_facts(node);
   std::vector<Facts> outputs = op.infer(inputs);
@@ -25,7 +39,7 @@ std::vector<Facts> computed_facts(const Node& node) {
     return !input || (input->constant && is_small(*input));
   };
   const auto is_wanted = [](const Facts& output) { return !output.constant && is_small(output); };
-  if (node.captures().empty() && std::ranges::all_of(inputs, is_small_constant) &&
+  if (op.is_foldable() && std::ranges::all_of(inputs, is_small_constant) &&
       std::ranges::all_of(outputs, is_wanted)) {
     const std::vector<Tensor> values = op.compute(inputs);
     for (size_t i = 0; i < outputs.size(); ++i) {
@@ -37,7 +51,7 @@ std::vector<Facts> computed_facts(const Node& node) {
 
 std::vector<Facts> facts_if_supported(const Node& node) {
   try {
-    if (BoundOperator::exists_for(node)) return computed_facts(node);
+    if (BoundOperator::exists_for(node)) return computed_facts(node, Hints::Used);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::Unsupported) throw;
   }
@@ -73,7 +87,7 @@ void seed_facts(Graph& graph) {
 
 void infer_node(const Node& node, Hints hints) {
   std::vector<Facts> outputs =
-      hints == Hints::Used ? facts_if_supported(node) : computed_facts(node);
+      hints == Hints::Used ? facts_if_supported(node) : computed_facts(node, hints);
   for (size_t i = 0; i < outputs.size(); ++i) {
     Value* value = node.output(i);
     if (!value) continue;
@@ -85,6 +99,16 @@ void infer_node(const Node& node, Hints hints) {
 
 void infer(Graph& graph, Hints hints) {
   for (const Node& node : graph.nodes()) infer_node(node, hints);
+}
+
+Graph inferred_parts(const Node& node, Hints hints) {
+  Graph parts = parts_of(node);
+  seed_facts(parts);
+  for (size_t i = 0; i < node.inputs().size(); ++i) {
+    if (node.input(i)) parts.inputs()[i]->facts = node.input(i)->facts;
+  }
+  infer(parts, hints);
+  return parts;
 }
 
 Graph seeded_copy(const Graph& graph) {

@@ -24,6 +24,9 @@ void infer_node(const Node& node, Hints hints);
 /// Infers every node, from the facts that the inputs and initializers have.
 void infer(Graph& graph, Hints hints);
 
+/// The parts of a composite or of a function's call, inferred from the facts of its inputs.
+Graph inferred_parts(const Node& node, Hints hints);
+
 /// A copy of a graph's nodes, with facts seeded but not yet inferred.
 Graph seeded_copy(const Graph& graph);
 

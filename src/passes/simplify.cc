@@ -29,7 +29,7 @@ bool inflates(const Node& node) {
 }  // namespace
 
 void simplify(Graph& graph) {
-  constexpr std::array kRules = {remove_no_op, fold_constants, merge_transposes,
+  constexpr std::array kRules = {resolve_cast_like, remove_no_op, fold_constants, merge_transposes,
                                  fold_batch_normalization};
   rewrite(graph, kRules);
 }
@@ -41,14 +41,22 @@ bool fold_constants(const Node& node, Patch& patch) {
       constants.push_back(output ? patch.constant(output->facts.constant) : nullptr);
     return patch.replace_with(constants);
   }
-  if (!node.captures().empty() || !std::ranges::all_of(node.inputs(), is_constant) ||
-      inflates(node))
-    return false;
-  for (const Tensor& result : BoundOperator(node).compute(input_facts(node))) {
+  if (!std::ranges::all_of(node.inputs(), is_constant) || inflates(node)) return false;
+  const BoundOperator op(node);
+  if (!op.is_foldable()) return false;
+  for (const Tensor& result : op.compute(input_facts(node))) {
     constants.push_back(
         result.type() == ElementType::Undefined ? nullptr : patch.constant(Weight::of(result)));
   }
   return patch.replace_with(constants);
+}
+
+bool resolve_cast_like(const Node& node, Patch& patch) {
+  if (!node.is("CastLike") || node.output()->facts.type == ElementType::Undefined) return false;
+  Attributes attributes = node.attributes;
+  attributes.add({"to", static_cast<int64_t>(node.output()->facts.type)});
+  return patch.replace_with(
+      patch.add({.op_type = "Cast", .attributes = attributes}, {node.input(0)}));
 }
 
 bool remove_no_op(const Node& node, Patch& patch) {
@@ -57,7 +65,8 @@ bool remove_no_op(const Node& node, Patch& patch) {
   const Facts& after = node.output()->facts;
   const bool keeps_shape = before.dims && before.dims == after.dims;
   const bool is_no_op =
-      node.is("Identity") || (node.is("Cast") && before.type == after.type) ||
+      node.is("Identity") ||
+      (node.is("Cast") && before.type == after.type && before.type != ElementType::Undefined) ||
       (node.is("Concat") && node.inputs().size() == 1) ||
       (keeps_shape && (node.is("Reshape") || node.is("Expand") || node.is("Flatten"))) ||
       (keeps_shape && node.is("Transpose") &&

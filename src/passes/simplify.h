@@ -11,6 +11,9 @@ void simplify(Graph& graph);
 /// they are made from.
 bool fold_constants(const Node& node, Patch& patch);
 
+/// Makes a Cast of a CastLike whose type is known.
+bool resolve_cast_like(const Node& node, Patch& patch);
+
 /// Removes a node whose output is its input.
 bool remove_no_op(const Node& node, Patch& patch);
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "graph/extract.h"
 #include "ops/schema.h"
+#include "passes/expand.h"
 #include "passes/infer.h"
 #include "passes/simplify.h"
 #include "runtime/input_check.h"
@@ -66,11 +67,8 @@ std::shared_ptr<const Program> Engine::compile(const Signature& signature) const
   require_known_operators(graph);
   seed_facts(graph);
   forget_axis_names(graph);
-  if (options_.simplifies) {
-    simplify(graph);
-  } else {
-    infer(graph, Hints::Ignored);
-  }
+  expand_composites(graph);
+  if (options_.simplifies) simplify(graph);
   return std::make_shared<Program>(partition_and_lower(std::move(graph), options_.providers),
                                    options_.weights, options_.threads);
 }

@@ -37,6 +37,7 @@ std::string shape_remedy(const std::vector<Dimension>& expected, const Shape& sh
 }  // namespace
 
 void check_input(const TensorInfo& expected, ElementType type, const Shape& shape) {
+  if (expected.is_optional && type == ElementType::None) return;
   if (expected.type != ElementType::Undefined && type != expected.type) {
     fail(ErrorCode::InvalidInput, "the input {} is {}, but the model takes {}; convert it to {}",
          quote(expected.name), to_string(type), describe(expected), to_string(expected.type));

@@ -4,6 +4,7 @@
 
 #include "runtime/placement.h"
 #include "tensor/shape.h"
+#include "tensor/types.h"
 
 namespace kerf {
 namespace {
@@ -16,6 +17,10 @@ class Planner {
   Plan make(std::span<const Tensor> tensors) && {
     for (size_t i = 0; i < segment_.incoming.size(); ++i) {
       const Tensor& tensor = tensors[segment_.incoming[i]];
+      if (!has_elements(tensor.type())) {
+        fail(ErrorCode::InvalidInput, "a {} is given where a tensor is needed",
+             to_string(tensor.type()));
+      }
       facts_[segment_.incoming[i]] = segment_.is_shaping[i]
                                          ? Facts::of(Weight::of(tensor.clone()))
                                          : Facts::of(tensor.type(), tensor.shape());

@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "base/memory.h"
+#include "tensor/types.h"
 
 namespace kerf {
 namespace {
@@ -57,6 +58,10 @@ void execute(const Plan& plan, std::vector<Tensor>& tensors, const RunContext& c
       call.kernel(Buffers(inputs, outputs, arena + call.scratch_offset, context.team));
     });
   }
+  // Kernels move only views of strings. What leaves a segment must own its characters.
+  for (const Plan::Export& result : plan.exports) {
+    if (result.type == ElementType::String) tensors[result.slot] = tensors[result.slot].clone();
+  }
 }
 
 }  // namespace
@@ -79,7 +84,9 @@ std::vector<Tensor> Program::run(std::span<const Tensor> inputs, const RunContex
   std::vector<Tensor> tensors(schedule_.slot_count());
   for (size_t i = 0; i < inputs.size(); ++i) {
     tensors[schedule_.inputs()[i]] =
-        Tensor::borrow(inputs[i].type(), inputs[i].shape(), inputs[i].data());
+        has_elements(inputs[i].type())
+            ? Tensor::borrow(inputs[i].type(), inputs[i].shape(), inputs[i].data())
+            : inputs[i];
   }
   auto plans = plans_.begin();
   for (const Segment& segment : schedule_.segments()) {
@@ -114,6 +121,13 @@ void Program::evaluate(const Step& step, std::vector<Tensor>& tensors,
       if (slot != kNoSlot)
         inputs[i] = schedule_.weight(slot) ? schedule_.weight(slot)->values() : tensors[slot];
     }
+    std::vector<Facts> facts(inputs.size());
+    std::vector<const Facts*> known;
+    for (size_t i = 0; i < step.op.node().inputs().size(); ++i) {
+      facts[i] = Facts::of(inputs[i].type(), inputs[i].shape());
+      known.push_back(step.inputs[i] == kNoSlot ? nullptr : &facts[i]);
+    }
+    step.op.infer(known);
     std::vector<Tensor> outputs = step.op->evaluate(inputs);
     for (size_t i = 0; i < step.outputs.size(); ++i) {
       if (step.outputs[i] != kNoSlot) tensors[step.outputs[i]] = std::move(outputs.at(i));

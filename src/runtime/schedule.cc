@@ -68,7 +68,8 @@ std::vector<bool> Schedule::cut_segments() {
         step.inputs, [&](Slot slot) { return slot == kNoSlot || at_hand[slot]; });
     for (const Slot output : step.outputs) {
       if (output == kNoSlot) continue;
-      at_hand[output] = traits.reads_only_shape || (has_all_inputs && !traits.data_dependent);
+      at_hand[output] =
+          traits.reads_only_shape || (has_all_inputs && !traits.data_dependent && !traits.random);
       follows_from_shapes[output] = at_hand[output];
       ready_from[output] = index + 1;
     }

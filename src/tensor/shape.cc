@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.h"
 #include "kerf/text.h"
+#include "tensor/types.h"
 
 namespace kerf {
 
@@ -26,8 +27,7 @@ size_t element_count(const Shape& shape, size_t begin, size_t end) {
 }
 
 size_t byte_count(ElementType type, std::span<const int64_t> shape) {
-  const auto bits = static_cast<size_t>(bit_width(type));
-  return ceil_divide(checked_multiply(element_count(shape), bits), 8);
+  return checked_multiply(element_count(shape), has_elements(type) ? element_size(type) : 0);
 }
 
 Shape dense_strides(const Shape& shape) {

@@ -16,7 +16,7 @@ size_t element_count(std::span<const int64_t> shape);
 /// The product of the sizes of the axes from `begin` up to `end`.
 size_t element_count(const Shape& shape, size_t begin, size_t end);
 
-/// The bytes that a tensor takes, with elements under 8 bits packed.
+/// The bytes of a tensor's elements in memory, or 0 if it has none.
 size_t byte_count(ElementType type, std::span<const int64_t> shape);
 
 /// Row-major strides, in elements.

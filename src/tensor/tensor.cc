@@ -17,7 +17,7 @@ Tensor::Tensor(ElementType type, Shape shape) {
 
 Tensor Tensor::borrow(ElementType type, Shape shape, const void* data,
                       std::shared_ptr<const void> owner) {
-  if (bit_width(type) == 0) fail_on_type(type);
+  element_size(type);  // Refuses what is no tensor.
   Tensor tensor;
   tensor.type_ = type;
   tensor.size_ = element_count(shape);
@@ -30,6 +30,51 @@ Tensor Tensor::borrow(ElementType type, Shape shape, const void* data,
   }
   return tensor;
 }
+
+Tensor Tensor::of_strings(Shape shape, std::vector<std::string> strings) {
+  const auto storage =
+      std::make_shared<std::pair<std::vector<std::string>, std::vector<std::string_view>>>();
+  storage->first = std::move(strings);
+  storage->second.assign(storage->first.begin(), storage->first.end());
+  const auto count = std::ssize(storage->second);
+  return borrow(ElementType::String, {count}, storage->second.data(), storage)
+      .reshaped(std::move(shape));
+}
+
+Tensor Tensor::container(ElementType type, std::vector<Tensor> items) {
+  const auto storage = std::make_shared<const std::vector<Tensor>>(std::move(items));
+  Tensor tensor;
+  tensor.type_ = type;
+  tensor.shape_ = {std::ssize(*storage)};
+  tensor.size_ = storage->size();
+  tensor.data_ = storage->data();
+  tensor.owner_ = storage;
+  return tensor;
+}
+
+Tensor Tensor::sequence(std::vector<Tensor> items) {
+  return container(ElementType::Sequence, std::move(items));
+}
+
+Tensor Tensor::map(Tensor keys, Tensor values) {
+  if (keys.shape().size() != 1 || keys.shape() != values.shape()) {
+    fail(ErrorCode::InvalidArgument,
+         "a map has keys of shape {} and values of shape {}; give one value for each key",
+         format_shape(keys.shape()), format_shape(values.shape()));
+  }
+  return container(ElementType::Map, {std::move(keys), std::move(values)});
+}
+
+Tensor Tensor::none() { return container(ElementType::None, {}); }
+
+std::span<const Tensor> Tensor::items() const {
+  if (!is_container(type_))
+    fail(ErrorCode::InvalidInput, "a sequence or a map is wanted, but this is a tensor of {}",
+         to_string(type_));
+  return {static_cast<const Tensor*>(data_), size_};
+}
+
+size_t Tensor::byte_size() const { return byte_count(type_, shape_); }
 
 void* Tensor::mutable_data() {
   if (!writable_) fail(ErrorCode::InvalidArgument, "the tensor is read-only; clone() it first");
@@ -44,6 +89,15 @@ Tensor Tensor::reshaped(Shape shape) const {
 }
 
 Tensor Tensor::clone() const {
+  if (type_ == ElementType::String) {
+    const std::span<const std::string_view> strings = values<std::string_view>();
+    return of_strings(shape_, std::vector<std::string>(strings.begin(), strings.end()));
+  }
+  if (is_container(type_)) {
+    std::vector<Tensor> copies;
+    for (const Tensor& item : items()) copies.push_back(item.clone());
+    return container(type_, std::move(copies));
+  }
   Tensor copy(type_, shape_);
   std::copy_n(static_cast<const char*>(data_), byte_size(),
               static_cast<char*>(copy.mutable_data()));
@@ -65,6 +119,12 @@ void Tensor::require_size(size_t size) const {
 }
 
 std::string describe(const TensorInfo& info) {
+  if (info.is_optional) return "optional " + describe({"", info.type, info.shape, info.parts});
+  if (is_container(info.type)) {
+    std::vector<std::string> parts;
+    for (const TensorInfo& part : info.parts) parts.push_back(describe(part));
+    return std::string(to_string(info.type)) + (parts.empty() ? "" : " of " + join(parts, " to "));
+  }
   const std::string type(to_string(info.type));
   if (!info.shape) return type + "[...]";
   std::vector<std::string> sizes;

@@ -57,7 +57,14 @@ const Description& description(ElementType type) {
 
 }  // namespace
 
-std::string_view to_string(ElementType type) { return description(type).name; }
+std::string_view to_string(ElementType type) {
+  switch (type) {
+    case ElementType::Sequence: return "sequence";
+    case ElementType::Map: return "map";
+    case ElementType::None: return "none";
+    default: return description(type).name;
+  }
+}
 
 std::string_view onnx_name(ElementType type) { return description(type).onnx_name; }
 
@@ -69,9 +76,15 @@ ElementType element_type_named(std::string_view name) {
 int bit_width(ElementType type) { return description(type).bits; }
 
 size_t element_size(ElementType type) {
-  const int bits = bit_width(type);
-  if (bits < 8) fail_on_type(type);
-  return static_cast<size_t>(bits / 8);
+  if (!has_elements(type)) fail_on_type(type);
+  return type == ElementType::String ? sizeof(std::string_view)
+                                     : static_cast<size_t>((bit_width(type) + 7) / 8);
+}
+
+bool has_elements(ElementType type) { return bit_width(type) > 0 || type == ElementType::String; }
+
+bool is_container(ElementType type) {
+  return type == ElementType::Sequence || type == ElementType::Map || type == ElementType::None;
 }
 
 bool is_integer(ElementType type) { return description(type).family == Family::Integer; }

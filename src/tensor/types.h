@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <type_traits>
@@ -10,8 +11,13 @@ namespace kerf {
 
 static_assert(std::endian::native == std::endian::little, "ONNX weights are used in place");
 
-/// The bytes of one element. Throws for the types whose elements are not whole bytes.
+/// The bytes of one element in memory. Throws for what is no tensor.
 size_t element_size(ElementType type);
+
+/// Whether a Tensor of this type has elements, as opposed to items or nothing.
+bool has_elements(ElementType type);
+/// A sequence, a map, or an optional without a value.
+bool is_container(ElementType type);
 
 bool is_integer(ElementType type);
 /// Any real floating-point type, of any width.
@@ -43,7 +49,7 @@ decltype(auto) visit_number(ElementType type, const Visitor& visit) {
                      uint8_t>(type, visit);
 }
 
-/// Calls `visit` with an unsigned integer as large as the elements, for code that only moves them.
+/// Calls `visit` with a plain type as large as the elements, for code that only moves them.
 template <typename Visitor>
 decltype(auto) visit_size(ElementType type, const Visitor& visit) {
   switch (element_size(type)) {
@@ -51,6 +57,7 @@ decltype(auto) visit_size(ElementType type, const Visitor& visit) {
     case 2: return visit(uint16_t{});
     case 4: return visit(uint32_t{});
     case 8: return visit(uint64_t{});
+    case 16: return visit(std::array<uint64_t, 2>{});
     default: fail_on_type(type);
   }
 }

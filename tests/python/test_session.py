@@ -173,7 +173,7 @@ def test_a_session_runs_after_fork(classifier, image):
         (lambda x: {"image": x[:, :, :50]}, r"'image' has the shape \[2, 3, 50, 96\].*3, 96, 96"),
         (lambda x: {"image": x.transpose(0, 2, 3, 1)}, r"NHWC.*\[0, 3, 1, 2\]"),
         (lambda x: {"image": x[0]}, "add a batch axis"),
-        (lambda x: {"image": None}, "'image' is no numeric array"),
+        (lambda x: {"image": None}, "'image' is none, but the model takes float32"),
     ],
 )
 def test_wrong_inputs_are_named(classifier, image, make_feed, message):

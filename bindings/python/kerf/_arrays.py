@@ -1,4 +1,7 @@
-"""NumPy arrays to tensors and back. Both ways share memory wherever they can."""
+"""Python's values to tensors and back. Numeric arrays share memory with them wherever they can.
+
+A sequence is a list, a map a dict, an optional without a value None, and strings are str objects.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,33 +16,83 @@ Array = NDArray[Any]
 Feed = Mapping[str, Any]
 
 
-def to_array(tensor: _core.Tensor) -> Array:
-    try:
-        dtype = np.dtype(tensor.dtype)
-        return tensor.bytes().view(dtype).reshape(tensor.shape)
-    except (TypeError, ValueError):
-        message = f"NumPy cannot hold a tensor of {tensor.dtype}; have the model cast it to float32"
-        raise Error(message, "unsupported") from None
+def numpy_dtype(name: str) -> np.dtype[Any]:
+    if not hasattr(np, name if name != "bool" else "bool_"):
+        try:
+            import ml_dtypes
+        except ImportError:
+            message = f"NumPy alone cannot hold {name}; run `pip install ml_dtypes`"
+            raise Error(message, "unsupported") from None
+        return np.dtype(getattr(ml_dtypes, name))
+    return np.dtype(name)
 
 
-def to_tensor(name: str, value: Any, expected_dtype: str | None) -> _core.Tensor:
+def to_python(tensor: _core.Tensor) -> Any:
+    match tensor.dtype:
+        case "none":
+            return None
+        case "sequence":
+            return [to_python(item) for item in tensor.items()]
+        case "map":
+            keys, values = (to_python(item).tolist() for item in tensor.items())
+            return dict(zip(keys, values, strict=True))
+        case "string":
+            return np.array(tensor.strings(), object).reshape(tensor.shape)
+        case dtype:
+            return tensor.bytes().view(numpy_dtype(dtype)).reshape(tensor.shape)
+
+
+def _array_to_tensor(value: Any, dtype: str) -> _core.Tensor:
     """Only an array that is not contiguous, or not in this machine's byte order, is copied."""
-    try:
-        # Plain Python numbers have no type of their own, so they take the model's.
-        is_plain = not isinstance(value, np.generic) and isinstance(
-            value, list | tuple | int | float
+    # Plain Python numbers have no type of their own, so they take the model's.
+    is_plain = not isinstance(value, np.generic) and isinstance(value, list | tuple | int | float)
+    takes_dtype = is_plain and dtype not in ("undefined", "string")
+    array = np.asarray(value, dtype=numpy_dtype(dtype) if takes_dtype else None)
+    if array.dtype.kind in "OSUT":
+        texts = [
+            s.decode(errors="surrogateescape") if isinstance(s, bytes) else s for s in array.flat
+        ]
+        if not all(isinstance(text, str) for text in texts):
+            raise TypeError(f"it holds objects other than strings, in a {type(value).__name__}")
+        return _core.Tensor.of_strings(array.shape, texts)
+    if array.dtype.byteorder == ">":
+        array = array.astype(array.dtype.newbyteorder("="))
+    data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+    return _core.Tensor.borrow(array.dtype.name, array.shape, data)
+
+
+def to_tensor(value: Any, expected: _core.TensorInfo | None = None) -> _core.Tensor:
+    dtype = expected.dtype if expected else "undefined"
+    parts = expected.parts if expected else []
+    if value is None:
+        return _core.Tensor.none()
+    if isinstance(value, Mapping):
+        key_type, value_type = (
+            [part.dtype for part in parts] if dtype == "map" else ["undefined"] * 2
         )
-        array = np.asarray(value, dtype=expected_dtype if is_plain else None)
-        if array.dtype.kind in "OSUMm":
-            raise TypeError(f"it is {type(value).__name__} with elements of {array.dtype}")
-        array = array.astype(array.dtype.newbyteorder("="), order="C", copy=False)
-        return _core.Tensor.borrow(array.dtype.name, array.shape, array.reshape(-1).view(np.uint8))
-    except (TypeError, ValueError, OverflowError, Error) as error:
-        message = f"the input {name!r} is no numeric array ({error}); give a NumPy array"
-        raise Error(message, "invalid_input") from None
+        keys, values = list(value), list(value.values())
+        return _core.Tensor.map(
+            _array_to_tensor(keys, key_type), _array_to_tensor(values, value_type)
+        )
+    if isinstance(value, list | tuple) and (dtype == "sequence" or expected is None):
+        return _core.Tensor.sequence(
+            [to_tensor(item, parts[0] if parts else None) for item in value]
+        )
+    return _array_to_tensor(value, dtype)
 
 
-def to_tensors(feed: Feed, dtypes: Mapping[str, str]) -> dict[str, _core.Tensor]:
+def to_tensors(feed: Feed, inputs: Mapping[str, _core.TensorInfo]) -> dict[str, _core.Tensor]:
     if not isinstance(feed, Mapping) or not all(isinstance(name, str) for name in feed):
-        raise Error(f"the inputs must be a dict of arrays by name, which are {list(dtypes)}")
-    return {name: to_tensor(name, value, dtypes.get(name)) for name, value in feed.items()}
+        raise Error(f"the inputs must be a dict of arrays by name, which are {list(inputs)}")
+    tensors = {}
+    for name, value in feed.items():
+        try:
+            tensors[name] = to_tensor(value, inputs.get(name))
+        except (TypeError, ValueError, OverflowError, Error) as error:
+            message = f"the input {name!r} is no array that a model can take ({error})"
+            raise Error(f"{message}; give a NumPy array", "invalid_input") from None
+    return tensors
+
+
+def by_name(infos: list[_core.TensorInfo]) -> dict[str, _core.TensorInfo]:
+    return {info.name: info for info in infos}

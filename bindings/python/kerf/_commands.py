@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from kerf import _core
-from kerf._arrays import Array, Feed, to_array, to_tensors
+from kerf._arrays import Array, Feed, by_name, to_python, to_tensors
 from kerf._error import Error, name_list, whole_number
 from kerf._model import (
     ModelSource,
@@ -41,7 +41,7 @@ def _samples(
         return [whole_number(f"a size of {name!r}", size) for size in shape]
 
     return _core.SampleOptions(
-        to_tensors({} if inputs is None else inputs, {i.name: i.dtype for i in model.inputs()}),
+        to_tensors({} if inputs is None else inputs, by_name(model.inputs())),
         {name: to_shape(name, shape) for name, shape in (shapes or {}).items()},
         {name: whole_number(f"the size of {name!r}", size) for name, size in (dims or {}).items()},
         whole_number("seed", seed),
@@ -71,7 +71,7 @@ def sample_inputs(
     """Seeded random inputs. An open axis gets the smallest size that the model accepts."""
     pipeline = open_pipeline(model)
     tensors = _core.sample_inputs(pipeline, _samples(pipeline, None, shapes, dims, seed))
-    return {name: to_array(tensor) for name, tensor in tensors.items()}
+    return {name: to_python(tensor) for name, tensor in tensors.items()}
 
 
 def run(
@@ -91,11 +91,9 @@ def run(
     if random:
         tensors = _core.sample_inputs(pipeline, _samples(pipeline, inputs, shapes, dims, seed))
     else:
-        tensors = to_tensors(
-            {} if inputs is None else inputs, {i.name: i.dtype for i in pipeline.inputs()}
-        )
+        tensors = to_tensors({} if inputs is None else inputs, by_name(pipeline.inputs()))
     names = name_list("fetch", fetch) if fetch else [output.name for output in pipeline.outputs()]
-    return dict(zip(names, map(to_array, session.run(tensors, names)), strict=True))
+    return dict(zip(names, map(to_python, session.run(tensors, names)), strict=True))
 
 
 def bench(

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from kerf import _core
-from kerf._arrays import Array, to_array
+from kerf._arrays import Array, to_python
 from kerf._error import Error
 
 if TYPE_CHECKING:
@@ -36,8 +36,17 @@ class NodeArg:
     dtype: str
 
 
+def _type_text(info: _core.TensorInfo) -> str:
+    parts = [_type_text(part) for part in info.parts]
+    if info.dtype == "map" and parts:
+        parts[0] = info.parts[0].onnx_type
+    kind = {"sequence": "seq", "map": "map"}.get(info.dtype)
+    text = f"{kind}({','.join(parts)})" if kind else f"tensor({info.onnx_type})"
+    return f"optional({text})" if info.is_optional else text
+
+
 def to_node_args(infos: list[_core.TensorInfo]) -> list[NodeArg]:
-    return [NodeArg(i.name, f"tensor({i.onnx_type})", i.shape, i.dtype) for i in infos]
+    return [NodeArg(info.name, _type_text(info), info.shape, info.dtype) for info in infos]
 
 
 @dataclass(frozen=True)
@@ -57,7 +66,7 @@ class _Initializers(Mapping[str, Array]):
     def __getitem__(self, name: str) -> Array:
         if name not in self._names:
             raise KeyError(name)
-        return to_array(self._model.initializer(name))
+        return to_python(self._model.initializer(name))
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)

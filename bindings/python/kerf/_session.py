@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from kerf import _core
-from kerf._arrays import Array, Feed, to_array, to_tensors
+from kerf._arrays import Feed, by_name, to_python, to_tensors
 from kerf._error import name_list
 from kerf._model import NodeArg, PipelineSource, open_pipeline, to_node_args
 from kerf._options import Providers, RunOptions, SessionOptions, to_core_options
@@ -35,7 +35,7 @@ class InferenceSession:
         """Takes a model in any form that `kerf.load` does, a split's folder, file or stages."""
         self._pipeline = open_pipeline(path_or_bytes)
         self._session = _core.Session(self._pipeline, to_core_options(sess_options, providers))
-        self._dtypes = {info.name: info.dtype for info in self._pipeline.inputs()}
+        self._inputs = by_name(self._pipeline.inputs())
         self._output_names = [info.name for info in self._pipeline.outputs()]
         for warning in self._session.warnings():
             warnings.warn(warning, stacklevel=2)
@@ -45,14 +45,14 @@ class InferenceSession:
         output_names: Sequence[str] | None,
         input_feed: Feed,
         run_options: RunOptions | None = None,
-    ) -> list[Array]:
+    ) -> list[Any]:
         """Computes the named tensors, which may be any of the model's, or else its outputs.
 
         Contiguous arrays are read in place, the results are not copied, and the GIL is released.
         """
         names = name_list("output_names", output_names) if output_names else self._output_names
-        results = self._session.run(to_tensors(input_feed, self._dtypes), names)
-        return [to_array(result) for result in results]
+        results = self._session.run(to_tensors(input_feed, self._inputs), names)
+        return [to_python(result) for result in results]
 
     def get_inputs(self) -> list[NodeArg]:
         return to_node_args(self._pipeline.inputs())

@@ -6,7 +6,7 @@
 #include <numbers>
 
 #include "ops/elementwise/broadcast.h"
-#include "ops/families.h"
+#include "ops/registry.h"
 #include "tensor/types.h"
 
 namespace kerf::ops {

@@ -4,7 +4,7 @@
 
 #include "base/fail.h"
 #include "ops/elementwise/broadcast.h"
-#include "ops/families.h"
+#include "ops/registry.h"
 #include "tensor/convert.h"
 #include "tensor/types.h"
 
@@ -99,14 +99,12 @@ class Combine final : public BroadcastOperator {
   }
 
   Kernel prepare(Preparation& preparation) const override {
-    return broadcast_kernel(
-        preparation, visit_number(preparation.type(0), []<typename T>(T) -> BinaryLoop {
-          if constexpr (std::is_same_v<T, float> && requires { Function::kVector; }) {
-            return vector_loop<Function::kVector>;
-          } else {
-            return binary_loop<T, T, T, Function>;
-          }
-        }));
+    if constexpr (requires { Function::kVector; }) {
+      if (preparation.type(0) == ElementType::Float32)
+        return broadcast_kernel(preparation, vector_loop<Function::kVector>);
+    }
+    const auto loop = []<typename T>(T) -> BinaryLoop { return binary_loop<T, T, T, Function>; };
+    return broadcast_kernel(preparation, visit_number(preparation.type(0), loop));
   }
 };
 

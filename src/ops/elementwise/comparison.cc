@@ -1,7 +1,7 @@
 #include <functional>
 
 #include "ops/elementwise/broadcast.h"
-#include "ops/families.h"
+#include "ops/registry.h"
 #include "tensor/strided_walk.h"
 #include "tensor/types.h"
 

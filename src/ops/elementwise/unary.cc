@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "ops/elementwise/broadcast.h"
-#include "ops/families.h"
+#include "ops/registry.h"
 #include "tensor/types.h"
 
 namespace kerf::ops {

@@ -1,7 +1,7 @@
 #include "base/fail.h"
 #include "ops/elementwise/broadcast.h"
-#include "ops/families.h"
 #include "ops/movement/copy.h"
+#include "ops/registry.h"
 
 namespace kerf::ops {
 namespace {

@@ -1,8 +1,8 @@
 #include <cstring>
 #include <utility>
 
-#include "ops/families.h"
 #include "ops/movement/indices.h"
+#include "ops/registry.h"
 #include "tensor/strided_walk.h"
 #include "tensor/types.h"
 

@@ -3,8 +3,8 @@
 #include <numeric>
 
 #include "base/fail.h"
-#include "ops/families.h"
 #include "ops/integer_list.h"
+#include "ops/registry.h"
 #include "tensor/convert.h"
 #include "tensor/shape.h"
 #include "tensor/types.h"

@@ -3,9 +3,9 @@
 #include <numeric>
 
 #include "base/fail.h"
-#include "ops/families.h"
 #include "ops/integer_list.h"
 #include "ops/movement/copy.h"
+#include "ops/registry.h"
 
 namespace kerf::ops {
 namespace {

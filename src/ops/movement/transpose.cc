@@ -5,8 +5,8 @@
 
 #include "base/fail.h"
 #include "kerf/text.h"
-#include "ops/families.h"
 #include "ops/movement/copy.h"
+#include "ops/registry.h"
 
 namespace kerf::ops {
 namespace {

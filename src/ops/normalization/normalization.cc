@@ -5,7 +5,7 @@
 #include "kernels/normalize.h"
 #include "kernels/strided_copy.h"
 #include "ops/elementwise/broadcast.h"
-#include "ops/families.h"
+#include "ops/registry.h"
 #include "tensor/types.h"
 
 namespace kerf::ops {

@@ -1,7 +1,7 @@
 #include "base/arithmetic.h"
 #include "kernels/normalize.h"
 #include "kernels/transpose.h"
-#include "ops/families.h"
+#include "ops/registry.h"
 #include "tensor/shape.h"
 #include "tensor/types.h"
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "ops/families.h"
+#include "ops/registry.h"
 #include "tensor/convert.h"
 
 namespace kerf::ops {

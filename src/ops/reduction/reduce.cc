@@ -4,8 +4,8 @@
 
 #include "base/arithmetic.h"
 #include "kernels/arithmetic.h"
-#include "ops/families.h"
 #include "ops/integer_list.h"
+#include "ops/registry.h"
 #include "tensor/strided_walk.h"
 #include "tensor/types.h"
 

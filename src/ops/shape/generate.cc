@@ -5,7 +5,7 @@
 
 #include "base/fail.h"
 #include "kerf/text.h"
-#include "ops/families.h"
+#include "ops/registry.h"
 #include "tensor/shape.h"
 #include "tensor/types.h"
 

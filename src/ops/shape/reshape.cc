@@ -2,8 +2,9 @@
 #include <utility>
 
 #include "base/fail.h"
-#include "ops/families.h"
 #include "ops/integer_list.h"
+#include "ops/registry.h"
+#include "tensor/types.h"
 
 namespace kerf::ops {
 namespace {
@@ -31,6 +32,17 @@ class Identity final : public View {
 
  private:
   Dims output_dims(const Operands& inputs) const override { return inputs.dims(0); }
+};
+
+/// Identity for what may be no tensor.
+class PassOn final : public Operator {
+ public:
+  PassOn() : Operator({.data_dependent = true}) {}
+
+  void infer(Inference& inference) const override { inference.output() = inference[0]; }
+  std::vector<Tensor> evaluate(std::span<const Tensor> inputs) const override {
+    return {inputs[0]};
+  }
 };
 
 class Reshape final : public View {
@@ -144,7 +156,10 @@ class Unsqueeze final : public View {
 }  // namespace
 
 void register_reshape(Registry& registry) {
-  registry.add<Identity>("Identity");
+  registry.add("Identity", [](const Node& node) -> OperatorPtr {
+    if (!has_elements(node.input(0)->facts.type)) return std::make_shared<PassOn>();
+    return std::make_shared<Identity>(node);
+  });
   registry.add<Reshape>("Reshape");
   registry.add<Flatten>("Flatten");
   registry.add<Squeeze>("Squeeze");

@@ -1,9 +1,9 @@
 #include "kernels/convolution.h"
 
 #include "kerf/text.h"
-#include "ops/families.h"
 #include "ops/linear/fusable.h"
 #include "ops/linear/packed_input.h"
+#include "ops/registry.h"
 #include "ops/spatial/channels_last.h"
 #include "ops/spatial/sliding_window.h"
 #include "tensor/shape.h"

@@ -1,6 +1,6 @@
 #include "kernels/pooling.h"
 
-#include "ops/families.h"
+#include "ops/registry.h"
 #include "ops/spatial/channels_last.h"
 #include "ops/spatial/sliding_window.h"
 #include "tensor/shape.h"

@@ -5,8 +5,8 @@
 
 #include "base/arithmetic.h"
 #include "kernels/arithmetic.h"
-#include "ops/families.h"
 #include "ops/movement/transpose.h"
+#include "ops/registry.h"
 #include "ops/spatial/channels_last.h"
 #include "ops/spatial/resampling.h"
 #include "ops/spatial/sliding_window.h"
