@@ -1,10 +1,13 @@
 #include "ops/elementwise/activation.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <numbers>
 
+#include "base/fail.h"
+#include "kernels/arithmetic.h"
 #include "ops/elementwise/broadcast.h"
 #include "ops/registry.h"
 #include "tensor/types.h"
@@ -74,9 +77,9 @@ class Activate final : public UnaryOperator {
         return map_kernel<T>(preparation, [](T x) { return std::max<T>(x, 0); });
       });
     }
-    return visit_among<double>(type, [&](double) {
-      return map_kernel<double>(preparation,
-                                [=](double x) { return activate_precisely(activation, x); });
+    return visit_number(type, [&]<typename T>(T) {  // Erf took integers before opset 13.
+      return map_kernel<T>(
+          preparation, [=](T x) { return activate_precisely(activation, static_cast<double>(x)); });
     });
   }
 
@@ -126,6 +129,59 @@ class Clip final : public UnaryOperator {
   }
 };
 
+/// GeGLU and SwiGLU: the activation of the first input, times the second.
+class Gate final : public Operator {
+ public:
+  explicit Gate(const Activation& activation)
+      : Operator({.overwritable = {0, 1}, .elementwise = true, .widens = true}),
+        activation_(activation) {}
+
+  void infer(Inference& inference) const override {
+    inference.output().dims = inference[0].dims;
+    const Dims& gate = inference.dims(0);
+    const Dims& value = inference.dims(1);
+    if (!std::ranges::equal(gate, value, std::not_fn(differ))) {
+      fail(ErrorCode::InvalidModel, "A and B must have one shape, but have {} and {}",
+           format_dims(gate), format_dims(value));
+    }
+  }
+
+  Kernel prepare(Preparation& preparation) const override {
+    return visit_float(preparation.type(0), [&]<typename T>(T) -> Kernel {
+      return [activation = activation_, count = preparation.count(0)](const Buffers& buffers) {
+        buffers.team().for_ranges(count, 3, [&](size_t begin, size_t end) {
+          apply(activation, buffers.in<T>(0) + begin, buffers.in<T>(1) + begin,
+                buffers.out<T>() + begin, end - begin);
+        });
+      };
+    });
+  }
+
+ private:
+  static void apply(const Activation& activation, const float* gate, const float* value, float* out,
+                    size_t count) {
+    std::array<float, 1024> block;  // `out` may be `value`, so it cannot hold the activations.
+    for (size_t first = 0; first < count; first += block.size()) {
+      const size_t size = std::min(block.size(), count - first);
+      kernels::activate(activation, gate + first, block.data(), size);
+      kernels::combine(kernels::Arithmetic::Multiply, {block.data()}, {value + first}, out + first,
+                       size);
+    }
+  }
+
+  static void apply(const Activation& activation, const double* gate, const double* value,
+                    double* out, size_t count) {
+    for (size_t i = 0; i < count; ++i) out[i] = activate_precisely(activation, gate[i]) * value[i];
+  }
+
+  Activation activation_;
+};
+
+Activation gelu_of(const Node& node) {
+  return {node.attributes.choice<Kind>("approximate",
+                                       {{"none", Kind::Gelu}, {"tanh", Kind::GeluTanh}})};
+}
+
 }  // namespace
 
 OperatorPtr activation_operator(const Activation& activation) {
@@ -150,9 +206,10 @@ void register_activation(Registry& registry) {
   add("Exp", Kind::Exp);
   add("Erf", Kind::Erf);
   add("Sqrt", Kind::Sqrt);
-  registry.add("Gelu", [](const Node& node) {
-    return activation_operator({node.attributes.choice<Kind>(
-        "approximate", {{"none", Kind::Gelu}, {"tanh", Kind::GeluTanh}})});
+  registry.add("Gelu", [](const Node& node) { return activation_operator(gelu_of(node)); });
+  registry.add("GeGLU", [](const Node& node) { return std::make_shared<Gate>(gelu_of(node)); });
+  registry.add("SwiGLU", [](const Node& node) {
+    return std::make_shared<Gate>(Activation{Kind::Swish, node.attributes.real("alpha", 1)});
   });
   registry.add("Clip", [](const Node& node) -> OperatorPtr {
     if (node.opset >= 11) return std::make_shared<Clip>();

@@ -1,6 +1,8 @@
 #include "kernels/arithmetic.h"
 
+#include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "base/fail.h"
 #include "ops/elementwise/broadcast.h"
@@ -70,14 +72,76 @@ struct Divide {
   }
 };
 
+/// Four floats, in the vectors that every 64-bit processor has. That is enough to keep up with
+/// memory, and spares the branches that random signs would defeat.
+using Quad = float __attribute__((vector_size(4 * sizeof(float))));
+
+/// The float32 loop of a function that takes Quads as well as numbers.
+template <typename Function>
+void quad_loop(const void* a, size_t a_step, const void* b, size_t b_step, void* out,
+               size_t count) {
+  const auto load = [](const float* from, size_t step) {
+    Quad quad = {*from, *from, *from, *from};
+    if (step != 0) std::memcpy(&quad, from, sizeof quad);
+    return quad;
+  };
+  const auto* left = static_cast<const float*>(a);
+  const auto* right = static_cast<const float*>(b);
+  auto* result = static_cast<float*>(out);
+  for (; count >= 4; count -= 4, left += 4 * a_step, right += 4 * b_step, result += 4) {
+    const Quad quad = Function()(load(left, a_step), load(right, b_step));
+    std::memcpy(result, &quad, sizeof quad);
+  }
+  binary_loop<float, float, float, Function>(left, a_step, right, b_step, result, count);
+}
+
+/// Like std::isnan, for Quads too.
+auto is_nan(auto x) {
+  return x != x;  // NOLINT(misc-redundant-expression)
+}
+
 struct Minimum {
   static std::optional<Dim> trace(const Dim& a, const Dim& b) { return minimum(a, b); }
-  auto operator()(auto a, auto b) const { return b < a || std::isnan(b) ? b : a; }
+  auto operator()(auto a, auto b) const { return b < a || is_nan(b) ? b : a; }
 };
 
 struct Maximum {
   static std::optional<Dim> trace(const Dim& a, const Dim& b) { return maximum(a, b); }
-  auto operator()(auto a, auto b) const { return b > a || std::isnan(b) ? b : a; }
+  auto operator()(auto a, auto b) const { return b > a || is_nan(b) ? b : a; }
+};
+
+struct Rectify {
+  template <typename T>
+  T operator()(T x, T slope) const {
+    return x < T{} ? static_cast<T>(Multiply()(x, slope)) : x;
+  }
+};
+
+/// The remainder with the sign of the dividend.
+struct TruncatedRemainder {
+  static std::optional<Dim> trace(const Dim& a, const Dim& b) {
+    const std::optional<Dim> quotient = Divide::trace(a, b);
+    return quotient ? std::optional(a - *quotient * b) : std::nullopt;
+  }
+
+  template <typename T>
+  T operator()(T a, T b) const {
+    if constexpr (std::is_integral_v<T>) {
+      return static_cast<T>(Subtract()(a, static_cast<T>(Multiply()(Divide()(a, b), b))));
+    } else {
+      return std::fmod(a, b);
+    }
+  }
+};
+
+/// The remainder with the sign of the divisor.
+struct FlooredRemainder : TruncatedRemainder {
+  template <typename T>
+  T operator()(T a, T b) const {
+    const T rest = TruncatedRemainder()(a, b);
+    if (rest == 0) return static_cast<T>(std::copysign(0, b));
+    return std::signbit(rest) == std::signbit(b) ? rest : static_cast<T>(rest + b);
+  }
 };
 
 template <Arithmetic kOperation>
@@ -102,9 +166,49 @@ class Combine final : public BroadcastOperator {
     if constexpr (requires { Function::kVector; }) {
       if (preparation.type(0) == ElementType::Float32)
         return broadcast_kernel(preparation, vector_loop<Function::kVector>);
+    } else if constexpr (std::is_same_v<Function, Minimum> || std::is_same_v<Function, Maximum>) {
+      if (preparation.type(0) == ElementType::Float32)
+        return broadcast_kernel(preparation, quad_loop<Function>);
     }
     const auto loop = []<typename T>(T) -> BinaryLoop { return binary_loop<T, T, T, Function>; };
     return broadcast_kernel(preparation, visit_number(preparation.type(0), loop));
+  }
+};
+
+class Mean final : public BroadcastOperator {
+ public:
+  explicit Mean(const Node& node) : sum_(node) {}
+
+  Kernel prepare(Preparation& preparation) const override {
+    return visit_float(preparation.type(0), [&]<typename T>(T) -> Kernel {
+      return [sum = sum_.prepare(preparation), terms = static_cast<T>(preparation.size()),
+              count = element_count(preparation.output().shape)](const Buffers& buffers) {
+        sum(buffers);
+        for (T& total : std::span(buffers.out<T>(), count)) total /= terms;
+      };
+    });
+  }
+
+ private:
+  Combine<Add> sum_;
+};
+
+class PRelu final : public BroadcastOperator {
+ public:
+  explicit PRelu(const Node& /*node*/) {}
+
+  void infer(Inference& inference) const override {
+    inference.output().dims = inference[0].dims;
+    require_broadcastable(inference.dims(1), inference.dims(0));
+  }
+
+  Kernel prepare(Preparation& preparation) const override {
+    const auto loop = []<typename T>(T) -> BinaryLoop {
+      return std::is_same_v<T, float> ? quad_loop<Rectify> : binary_loop<T, T, T, Rectify>;
+    };
+    return broadcast_kernel(preparation,
+                            visit_among<float, double, int32_t, int64_t, uint32_t, uint64_t>(
+                                preparation.type(0), loop));
   }
 };
 
@@ -166,7 +270,15 @@ void register_arithmetic(Registry& registry) {
   registry.add<Combine<Divide>>("Div");
   registry.add<Combine<Minimum>>("Min");
   registry.add<Combine<Maximum>>("Max");
+  registry.add<Mean>("Mean");
+  registry.add("Mod", [](const Node& node) -> OperatorPtr {
+    const int64_t truncates = node.attributes.integer("fmod", 0);
+    if (truncates == 0) return std::make_shared<Combine<FlooredRemainder>>(node);
+    if (truncates == 1) return std::make_shared<Combine<TruncatedRemainder>>(node);
+    fail(ErrorCode::InvalidModel, "its fmod is {}, and must be 0 or 1", truncates);
+  });
   registry.add<Pow>("Pow");
+  registry.add<PRelu>("PRelu");
 }
 
 }  // namespace kerf::ops

@@ -1,4 +1,5 @@
 #include <functional>
+#include <string_view>
 
 #include "ops/elementwise/broadcast.h"
 #include "ops/registry.h"
@@ -26,6 +27,12 @@ class Compare final : public BroadcastOperator {
 
   Kernel prepare(Preparation& preparation) const override {
     const ElementType type = preparation.type(0);
+    if constexpr (std::is_same_v<Relation, std::equal_to<>>) {
+      if (type == ElementType::String) {
+        return broadcast_kernel(preparation,
+                                binary_loop<std::string_view, std::string_view, bool, Relation>);
+      }
+    }
     return broadcast_kernel(preparation,
                             visit_number(type == ElementType::Bool ? ElementType::UInt8 : type,
                                          []<typename T>(T) -> BinaryLoop {

@@ -1,26 +1,98 @@
+#include <array>
 #include <cmath>
+#include <numeric>
 
+#include "base/fail.h"
 #include "ops/elementwise/broadcast.h"
 #include "ops/registry.h"
+#include "tensor/convert.h"
 #include "tensor/types.h"
 
 namespace kerf::ops {
 namespace {
 
-/// A function of real numbers without a vector kernel. It is computed in float64.
+/// A function of real numbers without a vector kernel.
 class RealFunction final : public UnaryOperator {
  public:
-  using Function = double (*)(double);
-
-  RealFunction(const Node& /*node*/, Function function) : function_(function) {}
+  RealFunction(const Node& /*node*/, float (*narrow)(float), double (*wide)(double))
+      : narrow_(narrow), wide_(wide) {}
 
   Kernel prepare(Preparation& preparation) const override {
-    return visit_float(preparation.type(0),
-                       [&]<typename T>(T) { return map_kernel<T>(preparation, function_); });
+    const ElementType type = preparation.type(0);
+    if (type == ElementType::Float32) return map_kernel<float>(preparation, narrow_);
+    if (type != ElementType::Float64) fail_on_type(type);
+    return map_kernel<double>(preparation, wide_);
   }
 
  private:
-  Function function_;
+  float (*narrow_)(float);
+  double (*wide_)(double);
+};
+
+/// x * tanh(softplus(x)), with a single exponential.
+template <typename T>
+T mish(T x) {
+  if (x > 20) return x;  // The factor rounds to 1, and the exponential could overflow.
+  const T power = std::exp(x);
+  const T numerator = power * (power + 2);
+  return x * numerator / (numerator + 2);
+}
+
+/// Elu, Selu and Celu: slope * x above zero, and else depth * (e^(x / width) - 1).
+class ExponentialUnit final : public UnaryOperator {
+ public:
+  ExponentialUnit(double slope, double depth, double width)
+      : slope_(slope), depth_(depth), width_(width) {}
+
+  Kernel prepare(Preparation& preparation) const override {
+    return visit_float(preparation.type(0), [&]<typename T>(T) {
+      return map_kernel<T>(preparation,
+                           [slope = static_cast<T>(slope_), depth = static_cast<T>(depth_),
+                            width = static_cast<T>(width_)](T x) {
+                             return x > 0 ? slope * x : depth * std::expm1(x / width);
+                           });
+    });
+  }
+
+ private:
+  double slope_;
+  double depth_;
+  double width_;
+};
+
+class ThresholdedRelu final : public UnaryOperator {
+ public:
+  explicit ThresholdedRelu(const Node& node) : threshold_(node.attributes.real("alpha", 1)) {}
+
+  Kernel prepare(Preparation& preparation) const override {
+    return visit_float(preparation.type(0), [&]<typename T>(T) {
+      return map_kernel<T>(preparation,
+                           [threshold = threshold_](T x) { return x > threshold ? x : 0; });
+    });
+  }
+
+ private:
+  float threshold_;
+};
+
+class Shrink final : public UnaryOperator {
+ public:
+  explicit Shrink(const Node& node)
+      : bias_(node.attributes.real("bias", 0)), threshold_(node.attributes.real("lambd", 0.5F)) {}
+
+  Kernel prepare(Preparation& preparation) const override {
+    return visit_number(preparation.type(0), [&]<typename T>(T) {
+      return map_kernel<T>(preparation, [bias = bias_, threshold = threshold_](T element) {
+        const auto x = static_cast<double>(element);
+        if (x < -threshold) return convert_number<T>(x + bias);
+        return x > threshold ? convert_number<T>(x - bias) : T{0};
+      });
+    });
+  }
+
+ private:
+  double bias_;
+  double threshold_;
 };
 
 /// Wraps around for the most negative integer, as the processor does.
@@ -64,15 +136,39 @@ struct Sign {
   }
 };
 
-class IsNaN final : public UnaryOperator {
+/// The special values that IsNaN or IsInf looks for.
+struct Specials {
+  bool not_a_number = false;
+  bool negative_infinity = false;
+  bool positive_infinity = false;
+
+  bool operator()(auto x) const {
+    if (std::isinf(x)) return x < 0 ? negative_infinity : positive_infinity;
+    return not_a_number && std::isnan(x);
+  }
+};
+
+class Detect final : public UnaryOperator {
  public:
-  explicit IsNaN(const Node& /*node*/) {}
+  explicit Detect(const Specials& specials) : specials_(specials) {}
 
   Kernel prepare(Preparation& preparation) const override {
-    return visit_float(preparation.type(0), [&]<typename T>(T) {
-      return map_kernel<T, bool>(preparation, [](T x) { return std::isnan(x); });
+    const ElementType type = preparation.type(0);
+    if (element_size(type) > 1) {
+      return visit_float(
+          type, [&]<typename T>(T) { return map_kernel<T, bool>(preparation, specials_); });
+    }
+    std::array<uint8_t, 256> codes;
+    std::iota(codes.begin(), codes.end(), 0);
+    std::array<float, 256> values;
+    convert_elements(type, codes.data(), ElementType::Float32, values.data(), codes.size());
+    return map_kernel<uint8_t, bool>(preparation, [values, specials = specials_](uint8_t code) {
+      return specials(values[code]);
     });
   }
+
+ private:
+  Specials specials_;
 };
 
 class Not final : public UnaryOperator {
@@ -87,21 +183,58 @@ class Not final : public UnaryOperator {
 }  // namespace
 
 void register_unary(Registry& registry) {
-  const auto add = [&](std::string_view op_type, RealFunction::Function function) {
-    registry.add<RealFunction>(op_type, function);
+  const auto add = [&](std::string_view op_type, auto function) {
+    float (*const narrow)(float) = function;
+    double (*const wide)(double) = function;
+    registry.add<RealFunction>(op_type, narrow, wide);
   };
-  add("Ceil", [](double x) { return std::ceil(x); });
-  add("Cos", [](double x) { return std::cos(x); });
-  add("Floor", [](double x) { return std::floor(x); });
-  add("Log", [](double x) { return std::log(x); });
-  add("Reciprocal", [](double x) { return 1 / x; });
-  add("Round", [](double x) { return std::nearbyint(x); });
-  add("Sin", [](double x) { return std::sin(x); });
-  add("Softplus", [](double x) { return std::fmax(x, 0) + std::log1p(std::exp(-std::fabs(x))); });
+  add("Acos", [](auto x) { return std::acos(x); });
+  add("Acosh", [](auto x) { return std::acosh(x); });
+  add("Asin", [](auto x) { return std::asin(x); });
+  add("Asinh", [](auto x) { return std::asinh(x); });
+  add("Atan", [](auto x) { return std::atan(x); });
+  add("Atanh", [](auto x) { return std::atanh(x); });
+  add("Ceil", [](auto x) { return std::ceil(x); });
+  add("Cos", [](auto x) { return std::cos(x); });
+  add("Cosh", [](auto x) { return std::cosh(x); });
+  add("Expm1", [](auto x) { return std::expm1(x); });
+  add("Floor", [](auto x) { return std::floor(x); });
+  add("Log", [](auto x) { return std::log(x); });
+  add("Log1p", [](auto x) { return std::log1p(x); });
+  add("Mish", [](auto x) { return mish(x); });
+  add("Reciprocal", [](auto x) { return 1 / x; });
+  add("Round", [](auto x) { return std::nearbyint(x); });
+  add("Sin", [](auto x) { return std::sin(x); });
+  add("Sinh", [](auto x) { return std::sinh(x); });
+  add("Softplus", [](auto x) { return (x > 0 ? x : 0) + std::log1p(std::exp(-std::fabs(x))); });
+  add("Softsign", [](auto x) { return x / (1 + std::fabs(x)); });
+  add("Tan", [](auto x) { return std::tan(x); });
+  registry.add("Elu", [](const Node& node) {
+    return std::make_shared<ExponentialUnit>(1, node.attributes.real("alpha", 1), 1);
+  });
+  registry.add("Selu", [](const Node& node) {
+    const double gamma = node.attributes.real("gamma", 1.05070102F);
+    return std::make_shared<ExponentialUnit>(gamma,
+                                             gamma * node.attributes.real("alpha", 1.67326319F), 1);
+  });
+  registry.add("Celu", [](const Node& node) {
+    const float alpha = node.attributes.real("alpha", 1);
+    if (alpha == 0) fail(ErrorCode::InvalidModel, "its alpha is a divisor, and must not be 0");
+    return std::make_shared<ExponentialUnit>(1, alpha, alpha);
+  });
+  registry.add<ThresholdedRelu>("ThresholdedRelu");
+  registry.add<Shrink>("Shrink");
   registry.add<NumberFunction<Absolute>>("Abs");
   registry.add<NumberFunction<Negate>>("Neg");
   registry.add<NumberFunction<Sign>>("Sign");
-  registry.add<IsNaN>("IsNaN");
+  registry.add("IsNaN", [](const Node& /*node*/) {
+    return std::make_shared<Detect>(Specials{.not_a_number = true});
+  });
+  registry.add("IsInf", [](const Node& node) {
+    return std::make_shared<Detect>(
+        Specials{.negative_infinity = node.attributes.flag("detect_negative", true),
+                 .positive_infinity = node.attributes.flag("detect_positive", true)});
+  });
   registry.add<Not>("Not");
 }
 

@@ -1,0 +1,3 @@
+FAMILY(bitwise)
+FAMILY(cumulative)
+FAMILY(ranking)
