@@ -1,0 +1,2 @@
+FAMILY(channel_normalization)
+FAMILY(transposed_convolution)

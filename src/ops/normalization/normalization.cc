@@ -1,10 +1,10 @@
 #include <cmath>
 
 #include "base/fail.h"
-#include "kernels/arithmetic.h"
 #include "kernels/normalize.h"
 #include "kernels/strided_copy.h"
 #include "ops/elementwise/broadcast.h"
+#include "ops/normalization/rows.h"
 #include "ops/registry.h"
 #include "tensor/types.h"
 
@@ -28,15 +28,16 @@ class RowParameter {
     if (is_shared) std::fill_n(spelled.begin(), axis, 1);
     stride_ = is_shared ? 0 : length;
     expansion_.emplace(spelled, broadcast_strides(own, spelled), dense_strides(spelled),
-                       sizeof(float));
-    scratch_ = preparation.reserve_scratch(byte_count(ElementType::Float32, spelled));
+                       element_size(preparation.type(input)));
+    scratch_ = preparation.reserve_scratch(byte_count(preparation.type(input), spelled));
   }
 
   /// The first row, or null if the input is omitted.
-  const float* rows(const Buffers& buffers) const {
-    if (!expansion_) return buffers.in<float>(input_);
+  template <typename T>
+  const T* first_row(const Buffers& buffers) const {
+    if (!expansion_) return buffers.in<T>(input_);
     expansion_->run(buffers.team(), buffers.in(input_), buffers.scratch(scratch_));
-    return buffers.scratch<float>(scratch_);
+    return buffers.scratch<T>(scratch_);
   }
 
   size_t stride() const { return stride_; }
@@ -48,14 +49,46 @@ class RowParameter {
   size_t scratch_ = 0;
 };
 
+/// Like kernels::normalize(). Unless it `centres`, the mean counts as 0 and there is no bias.
+template <typename T>
+kernels::Moments normalize_row(const T* in, const T* scale, const T* bias, float epsilon,
+                               bool centres, T* out, size_t count) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (centres) return kernels::normalize(in, scale, bias, epsilon, out, count);
+  }
+  const auto size = static_cast<double>(count);
+  const auto mean = static_cast<T>(centres ? rows::sum(in, count) / size : 0);
+  const auto inverse =
+      static_cast<T>(1 / std::sqrt(rows::sum_of_squares(in, count, mean) / size + epsilon));
+  if constexpr (std::is_same_v<T, float>) {
+    kernels::combine(kernels::Arithmetic::Multiply, {in}, {&inverse, true}, out, count);
+    kernels::combine(kernels::Arithmetic::Multiply, {out}, {scale}, out, count);
+  } else {
+    for (size_t i = 0; i < count; ++i)
+      out[i] = (in[i] - mean) * inverse * scale[i] + (bias ? bias[i] : 0);
+  }
+  return {.mean = static_cast<float>(mean), .inverse_deviation = static_cast<float>(inverse)};
+}
+
+/// Normalizes over the axes from `axis` on, by the standard deviation or by the root mean square.
 class LayerNormalization final : public Operator {
  public:
   explicit LayerNormalization(const Node& node)
       : Operator({.overwritable = {0}, .widens = true}),
+        centres_(node.is("LayerNormalization")),
         axis_(node.attributes.integer("axis", -1)),
-        epsilon_(node.attributes.real("epsilon", 1e-5F)) {}
+        epsilon_(node.attributes.real("epsilon", 1e-5F)) {
+    if (!centres_ && node.outputs().size() > 2)
+      fail(ErrorCode::InvalidModel, "it has at most 2 outputs; export the model again");
+  }
 
   void infer(Inference& inference) const override {
+    if (!centres_) {
+      for (const ElementType type : {inference.type(0), inference.type(1)}) {
+        if (type != ElementType::Undefined && !is_floating(type)) fail_on_type(type);
+      }
+      inference.output().type = inference.type(1);
+    }
     for (size_t i = 1; i < inference.output_count(); ++i)
       inference.output(i).type = ElementType::Float32;
     Dims dims = inference.dims(0);
@@ -68,89 +101,68 @@ class LayerNormalization final : public Operator {
     }
   }
 
-  double flops_per_output(const Operands& /*inputs*/) const override { return 8; }
+  double flops_per_output(const Operands& /*inputs*/) const override { return centres_ ? 8 : 4; }
 
   Kernel prepare(Preparation& preparation) const override {
-    if (preparation.type(0) != ElementType::Float32) fail_on_type(preparation.type(0));
+    rows::require_one_type(preparation);
+    return visit_float(preparation.type(0),
+                       [&]<typename T>(T) { return typed_kernel<T>(preparation); });
+  }
+
+ private:
+  template <typename T>
+  Kernel typed_kernel(Preparation& preparation) const {
     const Shape shape = preparation.shape(0);
     const size_t axis = resolve_axis(axis_, shape.size());
-    const size_t rows = element_count(shape, 0, axis);
+    const size_t count = element_count(shape, 0, axis);
     const size_t length = element_count(shape, axis, shape.size());
     const RowParameter scale(preparation, 1, shape, axis);
     const RowParameter bias(preparation, 2, shape, axis);
-    return [=, epsilon = epsilon_](const Buffers& buffers) {
-      const float* scales = scale.rows(buffers);
-      const float* biases = bias.rows(buffers);
-      buffers.team().for_ranges(rows, 3 * length, [&](size_t begin, size_t end) {
+    return [=, epsilon = epsilon_, centres = centres_](const Buffers& buffers) {
+      const T* scales = scale.first_row<T>(buffers);
+      const T* biases = bias.first_row<T>(buffers);
+      float* means = centres ? buffers.out<float>(1) : nullptr;
+      auto* inverse_deviations = buffers.out<float>(centres ? 2 : 1);
+      buffers.team().for_ranges(count, 3 * length, [&](size_t begin, size_t end) {
         for (size_t row = begin; row < end; ++row) {
-          const kernels::Moments moments = kernels::normalize(
-              buffers.in<float>(0) + row * length, scales + row * scale.stride(),
-              biases + row * bias.stride(), epsilon, buffers.out<float>() + row * length, length);
-          if (buffers.out(1)) buffers.out<float>(1)[row] = moments.mean;
-          if (buffers.out(2)) buffers.out<float>(2)[row] = moments.inverse_deviation;
+          const kernels::Moments moments =
+              normalize_row(buffers.in<T>(0) + row * length, scales + row * scale.stride(),
+                            biases + row * bias.stride(), epsilon, centres,
+                            buffers.out<T>() + row * length, length);
+          if (means) means[row] = moments.mean;
+          if (inverse_deviations) inverse_deviations[row] = moments.inverse_deviation;
         }
       });
     };
   }
 
- private:
+  bool centres_;
   int64_t axis_;
   float epsilon_;
 };
 
-class BatchNormalization final : public Operator {
- public:
-  explicit BatchNormalization(const Node& node)
-      : Operator({.overwritable = {0}, .widens = true}),
-        epsilon_(node.attributes.real("epsilon", 1e-5F)),
-        is_training_(node.attributes.flag("training_mode") || node.outputs().size() > 1) {}
-
-  void infer(Inference& inference) const override {
-    const Dims& dims = inference.dims(0);
-    inference.output().dims = dims;
-    for (size_t input = 1; input < 5; ++input)
-      inference.require_count(input, dims.size() < 2 ? Dim(1) : dims[1]);
-    for (size_t i = 1; i < inference.output_count(); ++i)
-      inference.output(i).dims = inference.dims(3);
-  }
-
-  double flops_per_output(const Operands& /*inputs*/) const override { return 2; }
-
-  Kernel prepare(Preparation& preparation) const override {
-    if (is_training_)
-      fail(ErrorCode::Unsupported, "it is in training mode; export the model in evaluation mode");
-    for (const Facts* input : preparation.all()) {
-      if (input->type != ElementType::Float32) fail_on_type(input->type);
-    }
-    const Shape shape = preparation.shape(0);
-    const size_t channels = preparation.count(1);
-    const size_t plane = element_count(shape, std::min<size_t>(shape.size(), 2), shape.size());
-    const size_t planes = preparation.count(0) / plane;
-    return [=, epsilon = epsilon_](const Buffers& buffers) {
-      buffers.team().for_ranges(planes, plane + 16, [&](size_t begin, size_t end) {
-        for (size_t i = begin; i < end; ++i) {
-          const auto parameter = [&](size_t input) {
-            return buffers.in<float>(input)[i % channels];
-          };
-          const float scale = parameter(1) / std::sqrt(parameter(4) + epsilon);
-          const float shift = parameter(2) - parameter(3) * scale;
-          kernels::scale_and_shift(buffers.in<float>(0) + i * plane, {&scale, true}, {&shift, true},
-                                   buffers.out<float>() + i * plane, plane);
-        }
-      });
-    };
-  }
-
- private:
-  float epsilon_;
-  bool is_training_;
-};
+std::vector<Value*> mean_variance_normalization(Composer& composer) {
+  Value* input = composer.input(0);
+  const ElementType type = composer.inputs().type(0);
+  if (type == ElementType::Undefined) throw Undecided();
+  Value* x = is_narrow_float(type) ? composer.cast(input, ElementType::Float32) : input;
+  Value* axes =
+      composer.integers(composer.attributes().find<Shape>("axes").value_or(Shape{0, 2, 3}));
+  Value* centred = composer.add("Sub", {x, composer.add("ReduceMean", {x, axes})});
+  Value* variance = composer.add("ReduceMean", {composer.add("Mul", {centred, centred}), axes});
+  Value* epsilon = composer.number(composer.attributes().real("epsilon", 1e-9F), x);
+  Value* deviation = composer.add("Add", {composer.add("Sqrt", {variance}), epsilon});
+  Value* result = composer.add("Div", {centred, deviation});
+  return {x == input ? result : composer.cast(result, type)};
+}
 
 }  // namespace
 
 void register_normalization(Registry& registry) {
   registry.add<LayerNormalization>("LayerNormalization");
-  registry.add<BatchNormalization>("BatchNormalization");
+  registry.add<LayerNormalization>("RMSNormalization");
+  registry.add<LayerNormalization>({"", "SimplifiedLayerNormalization", 2, 2});
+  registry.add_composite("MeanVarianceNormalization", mean_variance_normalization);
 }
 
 }  // namespace kerf::ops

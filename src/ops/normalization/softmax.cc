@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <cmath>
+
 #include "base/arithmetic.h"
 #include "kernels/normalize.h"
 #include "kernels/transpose.h"
@@ -24,13 +27,13 @@ class Softmax final : public Operator {
   double flops_per_output(const Operands& /*inputs*/) const override { return 5; }
 
   Kernel prepare(Preparation& preparation) const override {
-    if (preparation.type(0) != ElementType::Float32) fail_on_type(preparation.type(0));
     const Shape shape = preparation.shape(0);
     const size_t axis = resolve_axis(axis_, shape.size());
     const size_t end = flattens_ ? shape.size() : axis + 1;
     const size_t outer = element_count(shape, 0, axis);
     const size_t length = element_count(shape, axis, end);
     const size_t inner = element_count(shape, end, shape.size());
+    if (preparation.type(0) == ElementType::Float64) return float64_kernel(outer, length, inner);
     if (inner > 1) return column_kernel(preparation, outer, length, inner);
     return [=, is_logarithm = is_logarithm_](const Buffers& buffers) {
       buffers.team().for_ranges(outer, 4 * length, [&](size_t first, size_t last) {
@@ -61,6 +64,26 @@ class Softmax final : public Operator {
           kernels::softmax(rows + i * length, rows + i * length, length, is_logarithm);
         kernels::transpose_words(rows, length, buffers.out<float>() + offset, inner, columns,
                                  length);
+      });
+    };
+  }
+
+  Kernel float64_kernel(size_t outer, size_t length, size_t inner) const {
+    return [=, is_logarithm = is_logarithm_](const Buffers& buffers) {
+      buffers.team().for_ranges(outer * inner, 32 * length, [&](size_t first, size_t last) {
+        const size_t end = length * inner;
+        for (size_t line = first; line < last; ++line) {
+          const size_t offset = line / inner * end + line % inner;
+          const double* in = buffers.in<double>(0) + offset;
+          double* out = buffers.out<double>() + offset;
+          double largest = in[0];
+          for (size_t i = 0; i < end; i += inner) largest = std::max(largest, in[i]);
+          double sum = 0;
+          for (size_t i = 0; i < end; i += inner) sum += std::exp(in[i] - largest);
+          const double logarithm = std::log(sum);
+          for (size_t i = 0; i < end; i += inner)
+            out[i] = is_logarithm ? in[i] - largest - logarithm : std::exp(in[i] - largest) / sum;
+        }
       });
     };
   }

@@ -1,6 +1,5 @@
 #include "kernels/convolution.h"
 
-#include "kerf/text.h"
 #include "ops/linear/fusable.h"
 #include "ops/linear/packed_input.h"
 #include "ops/registry.h"
@@ -38,8 +37,8 @@ class Geometry {
         .joined(order);
   }
 
-  kernels::ConvolutionShape resolve(const Preparation& preparation) const {
-    const ImageDims image = ImageDims::of(preparation.dims(0), ChannelOrder::Last);
+  kernels::ConvolutionShape resolve(const Preparation& preparation, ChannelOrder order) const {
+    const ImageDims image = ImageDims::of(preparation.dims(0), order);
     return {.window = window_.resolve(image, kernel(preparation)),
             .in_channels = static_cast<size_t>(image.channels.number()),
             .out_channels = static_cast<size_t>(preparation.shape(1)[0]),
@@ -52,17 +51,7 @@ class Geometry {
   }
 
  private:
-  Shape kernel(const Operands& inputs) const {
-    const Shape& stated = window_.kernel_shape();
-    const std::optional<Shape> actual =
-        to_shape({inputs.dims(1).begin() + 2, inputs.dims(1).end()});
-    if (!actual && stated.empty()) throw Undecided();
-    if (actual && !stated.empty() && *actual != stated) {
-      fail(ErrorCode::InvalidModel, "its kernel_shape {} differs from that of its weights",
-           format_shape(stated));
-    }
-    return actual.value_or(stated);
-  }
+  Shape kernel(const Operands& inputs) const { return window_.kernel_of(inputs.dims(1)); }
 
   SlidingWindow window_;
   int64_t groups_;
@@ -90,8 +79,8 @@ class ChannelsLastConv final : public FusableLayer {
   }
 
   Kernel prepare(Preparation& preparation) const override {
-    const std::shared_ptr<const kernels::Convolution> algorithm =
-        kernels::Convolution::choose(geometry_.resolve(preparation), preparation.threads());
+    const std::shared_ptr<const kernels::Convolution> algorithm = kernels::Convolution::choose(
+        geometry_.resolve(preparation, ChannelOrder::Last), preparation.threads());
     const PackedInput filter(
         preparation, 1, algorithm->filter_layout(), algorithm->packed_filter_size(),
         [algorithm](const void* source, float* packed) { algorithm->pack_filter(source, packed); });
@@ -110,6 +99,29 @@ class ChannelsLastConv final : public FusableLayer {
   Geometry geometry_;
 };
 
+Kernel float64_kernel(const kernels::ConvolutionShape& shape) {
+  return [shape](const Buffers& buffers) {
+    const kernels::Window& window = shape.window;
+    const size_t depth = shape.in_channels / shape.groups;
+    const int64_t pixels = input_plane(window);
+    const int64_t positions = output_plane(window);
+    buffers.team().for_each(window.batch * shape.out_channels, [&](size_t plane, size_t) {
+      const size_t channel = plane % shape.out_channels;
+      const size_t group = plane / (shape.out_channels / shape.groups);
+      const double* in = buffers.in<double>(0) + group * depth * pixels;
+      const double* filter = buffers.in<double>(1) + channel * depth * window.taps();
+      for (int64_t position = 0; position < positions; ++position) {
+        double sum = buffers.in(2) ? buffers.in<double>(2)[channel] : 0;
+        for_each_tap(window, position, [&](int64_t tap, int64_t pixel) {
+          for (size_t i = 0; i < depth; ++i)
+            sum += in[i * pixels + pixel] * filter[i * window.taps() + tap];
+        });
+        buffers.out<double>()[plane * positions + position] = sum;
+      }
+    });
+  };
+}
+
 class Conv final : public Operator {
  public:
   explicit Conv(const Node& node) : Operator({.widens = true}), geometry_(node.attributes) {}
@@ -123,6 +135,8 @@ class Conv final : public Operator {
   }
 
   Kernel prepare(Preparation& preparation) const override {
+    if (preparation.type(0) == ElementType::Float64)
+      return float64_kernel(geometry_.resolve(preparation, ChannelOrder::First));
     return prepare_transposed(ChannelsLastConv(geometry_), preparation);
   }
 
