@@ -1,3 +1,6 @@
 FAMILY(bitwise)
 FAMILY(cumulative)
+FAMILY(determinant)
+FAMILY(einsum)
+FAMILY(losses)
 FAMILY(ranking)
