@@ -4,81 +4,120 @@
 #include <array>
 #include <bit>
 
+#include "tensor/blockwise.h"
+#include "tensor/narrow_floats.h"
 #include "tensor/types.h"
 
 namespace kerf {
 namespace {
 
-float from_float16(uint16_t bits) {
-  const uint32_t sign = (bits & 0x8000U) << 16;
-  const uint32_t magnitude = bits & 0x7fffU;
-  if (magnitude >= 0x7c00) return std::bit_cast<float>(sign | 0x7f800000U | magnitude << 13);
-  if (magnitude >= 0x400) return std::bit_cast<float>(sign | ((magnitude << 13) + (112U << 23)));
-  const float denormal = static_cast<float>(magnitude) * 0x1p-24F;
-  return sign != 0 ? -denormal : denormal;
-}
+/// The elements that are converted at a time, on the stack.
+constexpr size_t kChunk = 512;
 
-/// Drops the low `count` bits, rounding to the nearest even.
-uint32_t round_off(uint32_t bits, int count) {
-  return (bits + (1U << (count - 1)) - 1 + (bits >> count & 1)) >> count;
-}
+bool is_encoded_float(ElementType type) { return is_floating(type) && bit_width(type) < 32; }
 
-uint16_t to_float16(float value) {
-  const auto bits = std::bit_cast<uint32_t>(value);
-  const uint32_t sign = bits >> 16 & 0x8000U;
-  const float magnitude = std::fabs(value);
-  uint32_t result = 0x7c00;
-  if (std::isnan(value)) {
-    result = 0x7e00;
-  } else if (magnitude < 0x1p-14F) {
-    result = static_cast<uint32_t>(std::nearbyint(magnitude * 0x1p24F));
-  } else if (magnitude < 65520.0F) {
-    result = round_off((bits & 0x7fffffffU) - (112U << 23), 13);
+/// An integer type of under 8 bits.
+struct SmallInteger {
+  explicit SmallInteger(ElementType type)
+      : mask((1 << bit_width(type)) - 1),
+        sign(type == ElementType::Int4 || type == ElementType::Int2 ? mask / 2 + 1 : 0) {}
+
+  int decode(uint8_t bits) const { return ((bits & mask) ^ sign) - sign; }
+
+  /// Integers wrap around. ONNX has no rule for floats beyond the range; as in ml_dtypes, they
+  /// become 0.
+  template <typename T>
+  uint8_t encode(T value) const {
+    if constexpr (std::is_floating_point_v<T>) {
+      if (!(value > -sign - 1 && value < mask - sign + 1)) return 0;
+    }
+    return static_cast<int>(value) & mask;
   }
-  return static_cast<uint16_t>(sign | result);
+
+  int mask;
+  int sign;
+};
+
+/// Rounds towards zero, and sets the lowest bit if that was inexact. Rounding the result to fewer
+/// bits gives what rounding `value` itself would.
+float round_to_odd(double value) {
+  const auto nearest = static_cast<float>(value);
+  if (nearest == value || std::isnan(value)) return nearest;
+  const uint32_t excess = std::fabs(nearest) > std::fabs(value) ? 1 : 0;
+  return std::bit_cast<float>((std::bit_cast<uint32_t>(nearest) - excess) | 1);
 }
 
-float from_bfloat16(uint16_t bits) { return std::bit_cast<float>(uint32_t{bits} << 16); }
-
-uint16_t to_bfloat16(float value) {
-  const auto bits = std::bit_cast<uint32_t>(value);
-  return static_cast<uint16_t>(std::isnan(value) ? bits >> 16 | 0x40 : round_off(bits, 16));
+float round_to_odd(uint64_t value) {
+  const int dropped = std::max(40 - std::countl_zero(value), 0);
+  const uint64_t kept = value >> dropped;
+  return static_cast<float>((kept | uint64_t{kept << dropped != value}) << dropped);
 }
+
+float round_to_odd(int64_t value) {
+  const auto bits = static_cast<uint64_t>(value);
+  return value < 0 ? -round_to_odd(0 - bits) : round_to_odd(bits);
+}
+
+float round_to_odd(float value) { return value; }
 
 template <typename To, typename From>
 void convert_all(const void* source, void* destination, size_t count) {
-  std::transform(static_cast<const From*>(source), static_cast<const From*>(source) + count,
-                 static_cast<To*>(destination), convert_number<To, From>);
+  const auto* in = static_cast<const From*>(source);
+  fill_blockwise(static_cast<To*>(destination), count,
+                 [in](size_t i) { return convert_number<To>(in[i]); });
 }
 
-/// Converts by way of `Wide`, which holds every value of `from`, so that the number of loops to
-/// compile grows with the number of types and not with its square.
+/// Reads at most kChunk elements.
+template <typename Wide>
+void read(ElementType type, const void* source, Wide* wide, size_t count) {
+  if (is_encoded_float(type)) {
+    std::array<float, kChunk> floats;
+    decode_floats(type, source, floats.data(), count);
+    convert_all<Wide, float>(floats.data(), wide, count);
+  } else if (is_integer(type) && bit_width(type) < 8) {
+    const auto* bytes = static_cast<const uint8_t*>(source);
+    fill_blockwise(wide, count,
+                   [=, small = SmallInteger(type)](size_t i) { return small.decode(bytes[i]); });
+  } else {
+    visit_number(type == ElementType::Bool ? ElementType::UInt8 : type,
+                 [&]<typename T>(T) { convert_all<Wide, T>(source, wide, count); });
+  }
+}
+
+/// Writes at most kChunk elements.
+template <typename Wide>
+void write(const Wide* wide, ElementType type, void* destination, size_t count,
+           Narrowing narrowing) {
+  if (is_encoded_float(type)) {
+    std::array<float, kChunk> floats;
+    for (size_t i = 0; i < count; ++i) floats[i] = round_to_odd(wide[i]);
+    encode_floats(floats.data(), type, destination, count, narrowing);
+  } else if (is_integer(type) && bit_width(type) < 8) {
+    auto* bytes = static_cast<uint8_t*>(destination);
+    const SmallInteger small(type);
+    for (size_t i = 0; i < count; ++i) bytes[i] = small.encode(wide[i]);
+  } else if (type == ElementType::Bool) {
+    convert_all<bool, Wide>(wide, destination, count);
+  } else {
+    visit_number(type, [&]<typename T>(T) { convert_all<T, Wide>(wide, destination, count); });
+  }
+}
+
+/// Converts by way of `Wide`, which holds every value of `from` or is `to` itself, so that the
+/// number of loops to compile grows with the number of types and not with its square.
 template <typename Wide>
 void convert_through(ElementType from, const std::byte* source, ElementType to,
-                     std::byte* destination, size_t count) {
-  std::array<Wide, 512> wide{};
-  for (size_t done = 0; done < count; done += wide.size()) {
-    const size_t length = std::min(wide.size(), count - done);
+                     std::byte* destination, size_t count, Narrowing narrowing) {
+  std::array<Wide, kChunk> wide;
+  for (size_t done = 0; done < count; done += kChunk) {
+    const size_t length = std::min(kChunk, count - done);
     const void* in = source + done * element_size(from);
     void* out = destination + done * element_size(to);
-
-    if (is_narrow_float(from)) {
-      const auto* bits = static_cast<const uint16_t*>(in);
-      const auto widen = from == ElementType::Float16 ? from_float16 : from_bfloat16;
-      for (size_t i = 0; i < length; ++i) wide[i] = convert_number<Wide>(widen(bits[i]));
+    if (to == element_type_of<Wide>) {
+      read(from, in, static_cast<Wide*>(out), length);
     } else {
-      visit_number(from == ElementType::Bool ? ElementType::UInt8 : from,
-                   [&]<typename T>(T) { convert_all<Wide, T>(in, wide.data(), length); });
-    }
-
-    if (is_narrow_float(to)) {
-      auto* bits = static_cast<uint16_t*>(out);
-      const auto narrow = to == ElementType::Float16 ? to_float16 : to_bfloat16;
-      for (size_t i = 0; i < length; ++i) bits[i] = narrow(static_cast<float>(wide[i]));
-    } else if (to == ElementType::Bool) {
-      convert_all<bool, Wide>(wide.data(), out, length);
-    } else {
-      visit_number(to, [&]<typename T>(T) { convert_all<T, Wide>(wide.data(), out, length); });
+      read(from, in, wide.data(), length);
+      write(wide.data(), to, out, length, narrowing);
     }
   }
 }
@@ -86,25 +125,33 @@ void convert_through(ElementType from, const std::byte* source, ElementType to,
 }  // namespace
 
 bool is_convertible(ElementType type) {
-  return type == ElementType::Bool || (is_integer(type) && bit_width(type) >= 8) ||
-         (is_floating(type) && bit_width(type) >= 16);
+  return type == ElementType::Bool || is_integer(type) || is_floating(type);
 }
 
 void convert_elements(ElementType from, const void* source, ElementType to, void* destination,
-                      size_t count) {
+                      size_t count, Narrowing narrowing) {
   const auto* in = static_cast<const std::byte*>(source);
   auto* out = static_cast<std::byte*>(destination);
   if (from == to) {
     std::copy_n(in, count * element_size(from), out);
+  } else if (to == ElementType::Float32 && is_encoded_float(from)) {
+    decode_floats(from, source, static_cast<float*>(destination), count);
+  } else if (from == ElementType::Float32 && is_encoded_float(to)) {
+    encode_floats(static_cast<const float*>(source), to, destination, count, narrowing);
   } else if (from == ElementType::Float64) {
-    convert_through<double>(from, in, to, out, count);
-  } else if (is_floating(from)) {
-    convert_through<float>(from, in, to, out, count);
+    convert_through<double>(from, in, to, out, count, narrowing);
+  } else if (is_floating(from) || to == ElementType::Float32) {
+    convert_through<float>(from, in, to, out, count, narrowing);
   } else if (from == ElementType::UInt64) {
-    convert_through<uint64_t>(from, in, to, out, count);
+    convert_through<uint64_t>(from, in, to, out, count, narrowing);
   } else {
-    convert_through<int64_t>(from, in, to, out, count);
+    convert_through<int64_t>(from, in, to, out, count, narrowing);
   }
+}
+
+void convert_elements(ElementType from, const void* source, ElementType to, void* destination,
+                      size_t count) {
+  convert_elements(from, source, to, destination, count, Narrowing());
 }
 
 Tensor convert(const Tensor& tensor, ElementType type) {
