@@ -1,0 +1,3 @@
+FAMILY(integer_products)
+FAMILY(linear_quantization)
+FAMILY(quantized_composites)
