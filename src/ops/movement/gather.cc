@@ -1,7 +1,8 @@
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
-#include "ops/movement/indices.h"
+#include "ops/movement/index_tuples.h"
 #include "ops/registry.h"
 #include "tensor/strided_walk.h"
 #include "tensor/types.h"
@@ -97,11 +98,83 @@ class GatherElements final : public Operator {
   int64_t axis_;
 };
 
+class GatherND final : public Operator {
+ public:
+  explicit GatherND(const Node& node)
+      : Operator({.unaligned = {0}}), batch_axes_(node.attributes.integer("batch_dims", 0)) {
+    if (batch_axes_ < 0) fail(ErrorCode::InvalidModel, "its batch_dims must not be negative");
+  }
+
+  void infer(Inference& inference) const override {
+    inference.output().dims = IndexTuples::addressed_dims(inference, batch_axes_);
+  }
+
+  Kernel prepare(Preparation& preparation) const override {
+    const IndexTuples tuples(preparation, batch_axes_);
+    const size_t count = element_count(preparation.output().shape) / tuples.slice_length();
+    const size_t size = element_size(preparation.type(0));
+    return [=, bytes = tuples.slice_length() * size](const Buffers& buffers) {
+      buffers.team().for_ranges(count, bytes / 4 + 16, [&](size_t begin, size_t end) {
+        for (size_t i = begin; i < end; ++i) {
+          std::memcpy(buffers.out() + i * bytes,
+                      buffers.in(0) + tuples.offset(buffers.in(1), i) * size, bytes);
+        }
+      });
+    };
+  }
+
+ private:
+  int64_t batch_axes_;
+};
+
+class Compress final : public Operator {
+ public:
+  explicit Compress(const Node& node)
+      : Operator({.data_dependent = true}), axis_(node.attributes.find<int64_t>("axis")) {}
+
+  void infer(Inference& inference) const override {
+    Dims dims = axis_ ? inference.dims(0) : Dims(1);
+    dims[resolve_axis(axis_.value_or(0), dims.size())] = Dim::unknown();
+    inference.output().dims = dims;
+    if (inference.rank(1) != 1) fail(ErrorCode::InvalidModel, "its condition must have one axis");
+  }
+
+  std::vector<Tensor> evaluate(std::span<const Tensor> inputs) const override {
+    const Tensor& data = inputs[0];
+    Shape shape = axis_ ? data.shape() : Shape{static_cast<int64_t>(data.size())};
+    const size_t axis = resolve_axis(axis_.value_or(0), shape.size());
+    const int64_t size = shape[axis];
+    const auto* flags = static_cast<const uint8_t*>(inputs[1].data());
+    Shape kept;
+    for (size_t i = 0; i < inputs[1].size(); ++i) {
+      if (flags[i] != 0) kept.push_back(resolve_index(static_cast<int64_t>(i), size));
+    }
+    shape[axis] = std::ssize(kept);
+    Tensor result(data.type(), shape);
+    if (result.size() == 0) return {result};
+
+    const size_t bytes = element_count(shape, axis + 1, shape.size()) * element_size(data.type());
+    const auto* in = static_cast<const std::byte*>(data.data());
+    auto* out = static_cast<std::byte*>(result.mutable_data());
+    for (size_t outer = element_count(shape, 0, axis); outer > 0; --outer, in += size * bytes) {
+      for (const int64_t index : kept) out = std::copy_n(in + index * bytes, bytes, out);
+    }
+    // Strings would still point into the input.
+    return {data.type() == ElementType::String ? result.clone() : result};
+  }
+
+ private:
+  /// Without one, the input is flattened.
+  std::optional<int64_t> axis_;
+};
+
 }  // namespace
 
 void register_gather(Registry& registry) {
+  registry.add<Compress>("Compress");
   registry.add<Gather>("Gather");
   registry.add<GatherElements>("GatherElements");
+  registry.add<GatherND>("GatherND");
 }
 
 }  // namespace kerf::ops

@@ -48,7 +48,13 @@ class Constant final : public Operator {
     }
     if (const auto values = attributes.find<Shape>("value_ints"))
       return Weight::of(list_tensor(*values));
-    fail(ErrorCode::Unsupported, "it has no numeric value");
+    if (const auto value = attributes.find<std::string>("value_string")) {
+      return Weight::of(Tensor::of_strings({}, {*value}));
+    }
+    if (const auto values = attributes.find<std::vector<std::string>>("value_strings")) {
+      return Weight::of(Tensor::of_strings({std::ssize(*values)}, *values));
+    }
+    fail(ErrorCode::InvalidModel, "it has no attribute that gives its value");
   }
 
   WeightPtr value_;
