@@ -12,6 +12,18 @@ namespace kerf {
 double relative_difference(const Tensor& expected, const Tensor& actual) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   if (expected.type() != actual.type() || expected.shape() != actual.shape()) return kInfinity;
+  if (expected.type() == ElementType::String) {
+    return std::ranges::equal(expected.values<std::string_view>(),
+                              actual.values<std::string_view>())
+               ? 0
+               : kInfinity;
+  }
+  if (is_container(expected.type())) {
+    double largest = 0;
+    for (size_t i = 0; i < expected.size(); ++i)
+      largest = std::max(largest, relative_difference(expected.items()[i], actual.items()[i]));
+    return largest;
+  }
   const std::vector<double> wanted = to_vector<double>(expected);
   const std::vector<double> got = to_vector<double>(actual);
   double difference = 0;

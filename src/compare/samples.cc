@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "runtime/input_check.h"
 #include "tensor/convert.h"
+#include "tensor/shape.h"
 #include "tensor/types.h"
 
 namespace kerf {
@@ -66,6 +67,10 @@ class ShapeChooser {
     std::map<std::string, int64_t> dims = dims_;
     for (const TensorInfo& input : inputs_) {
       if (shapes.contains(input.name)) continue;
+      if (is_container(input.type)) {
+        fail(ErrorCode::InvalidInput, "the input {} is a {}, which cannot be made up; give it",
+             quote(input.name), to_string(input.type));
+      }
       if (!input.shape) {
         fail(ErrorCode::InvalidInput,
              "the model gives the input {} no shape; name one, as with --shape NAME=1x3x224x224",
@@ -98,6 +103,8 @@ class ShapeChooser {
 };
 
 Tensor random_tensor(ElementType type, const Shape& shape, std::mt19937_64& generator) {
+  if (type == ElementType::String)
+    return Tensor::of_strings(shape, std::vector<std::string>(element_count(shape), "text"));
   // The standard fixes the generator's numbers, but not those of its distributions.
   Tensor tensor(ElementType::Float32, shape);
   for (float& value : tensor.mutable_values<float>()) {

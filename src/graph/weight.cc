@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "tensor/convert.h"
 #include "tensor/packing.h"
+#include "tensor/read_only.h"
 #include "tensor/shape.h"
 
 namespace kerf {
@@ -17,7 +18,7 @@ class MemoryWeight final : public Weight {
 
   Tensor unaligned_values() const override {
     // Read-only, since every session of the model shares it.
-    return Tensor::borrow(type(), shape(), tensor_.data(), std::make_shared<Tensor>(tensor_));
+    return read_only(tensor_);
   }
 
  private:

@@ -9,6 +9,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "ops/versions.h"
 #include "tensor/types.h"
 
 namespace kerf {
@@ -86,6 +87,8 @@ const Schema* Schema::find(const Operation& operation) {
   }
   return &parsed.at(row);
 }
+
+int64_t newest_ir_version() { return kNewestIrVersion; }
 
 void Schema::require_known_opset(int64_t version) {
   if (version < kOldestOpset || version > kNewestOpset) {

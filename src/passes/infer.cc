@@ -6,6 +6,7 @@
 #include "graph/model.h"
 #include "ops/bound_operator.h"
 #include "ops/composer.h"
+#include "passes/subgraphs.h"
 #include "tensor/shape.h"
 #include "tensor/types.h"
 
@@ -30,11 +31,27 @@ std::vector<Facts> facts_of_parts(const Node& node, Hints hints) {
   return outputs;
 }
 
+std::vector<Facts> facts_of_subgraph(const Node& node, std::string_view attribute,
+                                     std::span<const Facts> inputs, Hints hints) {
+  Graph subgraph = standalone_subgraph(node, attribute, inputs);
+  try {
+    infer(subgraph, hints);
+  } catch (const Error&) {
+    throw Undecided();  // It is a fault only if the subgraph is run.
+  }
+  std::vector<Facts> outputs;
+  for (const Value* output : subgraph.outputs()) outputs.push_back(output->facts);
+  return outputs;
+}
+
 std::vector<Facts> computed_facts(const Node& node, Hints hints) {
   if (has_parts(node)) return facts_of_parts(node, hints);
   const BoundOperator op(node);
   const std::vector<const Facts*> inputs = input_facts(node);
-  std::vector<Facts> outputs = op.infer(inputs);
+  std::vector<Facts> outputs =
+      op.infer(inputs, [&](std::string_view attribute, const std::vector<Facts>& given) {
+        return facts_of_subgraph(node, attribute, given, hints);
+      });
   const auto is_small_constant = [](const Facts* input) {
     return !input || (input->constant && is_small(*input));
   };
@@ -114,7 +131,9 @@ Graph inferred_parts(const Node& node, Hints hints) {
 Graph seeded_copy(const Graph& graph) {
   std::vector<const Node*> nodes;
   for (const Node& node : graph.nodes()) nodes.push_back(&node);
-  Graph copy = extract(nodes, graph.inputs(), graph.outputs());
+  std::vector<Value*> inputs = graph.inputs();
+  inputs.insert(inputs.end(), graph.captures().begin(), graph.captures().end());
+  Graph copy = extract(nodes, inputs, graph.outputs());
   for (const Value* input : graph.inputs())
     copy.find(input->name())->initializer = input->initializer;
   seed_facts(copy);

@@ -2,21 +2,22 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/text.h"
 #include "graph/extract.h"
 #include "ops/schema.h"
-#include "passes/expand.h"
 #include "passes/infer.h"
-#include "passes/simplify.h"
 #include "runtime/input_check.h"
 #include "tensor/convert.h"
+#include "tensor/read_only.h"
 
 namespace kerf {
 namespace {
 
 /// Maps each operator that Kerf lacks to the first node that has it.
-void find_unknown_operators(const Graph& graph, std::map<std::string, std::string>& unknown) {
+void find_unknown_operators(const Graph& graph, std::map<std::string, std::string>& unknown,
+                            std::set<const Function*>& searched) {
   for (const Node& node : graph.nodes()) {
     if (node.domain.empty()) Schema::require_known_opset(node.opset);
     if (!BoundOperator::exists_for(node)) {
@@ -24,19 +25,24 @@ void find_unknown_operators(const Graph& graph, std::map<std::string, std::strin
                                                     : "of the domain " + quote(node.domain);
       unknown.emplace(quote(node.op_type) + " " + where, node.label());
     }
-    for (const Graph* subgraph : subgraphs_of(node)) find_unknown_operators(*subgraph, unknown);
+    for (const Graph* subgraph : subgraphs_of(node))
+      find_unknown_operators(*subgraph, unknown, searched);
+    if (node.function && searched.insert(node.function.get()).second)
+      find_unknown_operators(*node.function->body, unknown, searched);
   }
 }
 
 void require_known_operators(const Graph& graph) {
   std::map<std::string, std::string> unknown;
-  find_unknown_operators(graph, unknown);
+  std::set<const Function*> searched;
+  find_unknown_operators(graph, unknown, searched);
   if (unknown.empty()) return;
   std::vector<std::string> lines;
   for (const auto& [name, node] : unknown)
     lines.push_back(fmt::format("{} (node {})", name, quote(node)));
   fail(ErrorCode::Unsupported,
-       "Kerf has no operator {}; export the model without {}, or cut it with `kerf split --at` and "
+       "Kerf has no operator {}; export the model without {}, register your own, or cut it with "
+       "`kerf split --at` and "
        "run that part elsewhere",
        join(lines, ", nor "), lines.size() == 1 ? "it" : "them");
 }
@@ -67,10 +73,7 @@ std::shared_ptr<const Program> Engine::compile(const Signature& signature) const
   require_known_operators(graph);
   seed_facts(graph);
   forget_axis_names(graph);
-  expand_composites(graph);
-  if (options_.simplifies) simplify(graph);
-  return std::make_shared<Program>(partition_and_lower(std::move(graph), options_.providers),
-                                   options_.weights, options_.threads);
+  return std::make_shared<Program>(std::move(graph), options_);
 }
 
 std::vector<Tensor> Engine::run(const TensorMap& inputs, const std::vector<std::string>& outputs,
@@ -80,14 +83,23 @@ std::vector<Tensor> Engine::run(const TensorMap& inputs, const std::vector<std::
   for (Value* input : accepted_inputs_) {
     if (input->initializer && !inputs.contains(input->name())) continue;
     const Tensor& tensor = inputs.at(input->name());
-    check_input(declared_info(*input), tensor.type(), tensor.shape());
+    check_input(declared_info(*input), tensor);
     signature.first.push_back(input);
-    given.push_back(aligned(tensor));
+    given.push_back(read_only(aligned(tensor)));
   }
   for (const std::string& name : outputs) signature.second.push_back(model_->graph.find(name));
 
-  if (signature == usual_signature_) return usual_program_->run(given, context);
-  return other_programs_.get(signature, [&] { return compile(signature); })->run(given, context);
+  const std::shared_ptr<const Program> program =
+      signature == usual_signature_
+          ? usual_program_
+          : other_programs_.get(signature, [&] { return compile(signature); });
+  std::vector<Tensor> results = program->run(given, context);
+  // What is read-only lies in an input or a weight. The caller gets memory that nothing shares.
+  std::set<const void*> seen;
+  for (Tensor& result : results) {
+    if (!result.is_writable() || !seen.insert(result.data()).second) result = result.clone();
+  }
+  return results;
 }
 
 }  // namespace kerf

@@ -8,14 +8,6 @@
 
 namespace kerf {
 
-struct EngineOptions {
-  /// In order of preference.
-  std::vector<ProviderPtr> providers;
-  bool simplifies = true;
-  size_t threads = 1;
-  std::shared_ptr<WeightStore> weights = WeightStore::shared();
-};
-
 /// Runs one model: simplifies, partitions and lowers it for the tensors that are asked for, and
 /// keeps the programs. Thread-safe.
 class Engine {

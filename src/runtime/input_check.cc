@@ -49,4 +49,16 @@ void check_input(const TensorInfo& expected, ElementType type, const Shape& shap
   }
 }
 
+void check_input(const TensorInfo& expected, const Tensor& tensor) {
+  check_input(expected, tensor.type(), tensor.shape());
+  if (expected.parts.empty()) return;
+  for (size_t i = 0; i < tensor.items().size(); ++i) {
+    // Exporters declare the shape of one item, though items may differ.
+    TensorInfo part = expected.parts[std::min(i, expected.parts.size() - 1)];
+    part.name = fmt::format("{}[{}]", expected.name, i);
+    part.shape.reset();
+    check_input(part, tensor.items()[i]);
+  }
+}
+
 }  // namespace kerf

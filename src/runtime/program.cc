@@ -4,6 +4,9 @@
 #include <chrono>
 
 #include "base/memory.h"
+#include "passes/expand.h"
+#include "passes/simplify.h"
+#include "passes/subgraphs.h"
 #include "tensor/types.h"
 
 namespace kerf {
@@ -11,6 +14,13 @@ namespace {
 
 /// A plan takes some hundred bytes per node, and making one takes about a millisecond.
 constexpr size_t kPlansPerSegment = 32;
+constexpr size_t kSubprogramsPerStep = 8;
+
+LoweredGraph lower(Graph graph, const EngineOptions& options) {
+  expand_composites(graph);
+  if (options.simplifies) simplify(graph);
+  return partition_and_lower(std::move(graph), options.providers);
+}
 
 /// Runs a step's work, names its node in any error, and times it if the run is profiled.
 template <typename Work>
@@ -75,26 +85,26 @@ std::byte* Arena::reserve(size_t bytes) {
   return memory_.get();
 }
 
-Program::Program(LoweredGraph lowered, std::shared_ptr<WeightStore> weights, size_t threads)
-    : schedule_(std::move(lowered)), weights_(std::move(weights)), threads_(threads) {
-  while (plans_.size() < schedule_.segments().size()) plans_.emplace_back(kPlansPerSegment);
+Program::Program(Graph graph, EngineOptions options)
+    : options_(std::move(options)), schedule_(lower(std::move(graph), options_)) {
+  for (const Segment& segment : schedule_.segments()) {
+    plans_.emplace_back(kPlansPerSegment);
+    const Step& step = segment.steps.front();
+    if (!subgraphs_of(step.op.node()).empty()) subprograms_.try_emplace(&step, kSubprogramsPerStep);
+  }
 }
 
 std::vector<Tensor> Program::run(std::span<const Tensor> inputs, const RunContext& context) const {
   std::vector<Tensor> tensors(schedule_.slot_count());
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    tensors[schedule_.inputs()[i]] =
-        has_elements(inputs[i].type())
-            ? Tensor::borrow(inputs[i].type(), inputs[i].shape(), inputs[i].data())
-            : inputs[i];
-  }
+  for (size_t i = 0; i < inputs.size(); ++i) tensors[schedule_.inputs()[i]] = inputs[i];
   auto plans = plans_.begin();
   for (const Segment& segment : schedule_.segments()) {
     if (segment.is_data_dependent()) {
       evaluate(segment.steps.front(), tensors, context);
     } else {
       const auto make = [&] {
-        return std::make_shared<Plan>(make_plan(schedule_, segment, tensors, *weights_, threads_));
+        return std::make_shared<Plan>(
+            make_plan(schedule_, segment, tensors, *options_.weights, options_.threads));
       };
       execute(*plans->get(plan_key(segment, tensors), make), tensors, context);
     }
@@ -103,36 +113,61 @@ std::vector<Tensor> Program::run(std::span<const Tensor> inputs, const RunContex
   }
 
   std::vector<Tensor> results;
-  for (const Slot slot : schedule_.outputs()) {
-    const Tensor result = schedule_.weight(slot) ? schedule_.weight(slot)->values() : tensors[slot];
-    const bool is_repeat = std::ranges::count(results, result.data(), &Tensor::data) > 0;
-    results.push_back(
-        result.is_writable() && !schedule_.weight(slot) && !is_repeat ? result : result.clone());
-  }
+  for (const Slot slot : schedule_.outputs())
+    results.push_back(schedule_.weight(slot) ? schedule_.weight(slot)->values() : tensors[slot]);
   return results;
 }
 
 void Program::evaluate(const Step& step, std::vector<Tensor>& tensors,
                        const RunContext& context) const {
-  perform({.step = &step, .kernel = nullptr}, context, [&] {
-    std::vector<Tensor> inputs(step.inputs.size());
+  std::vector<Tensor> inputs(step.op.node().inputs().size());
+  std::vector<Facts> facts(inputs.size());
+  std::vector<const Facts*> known(inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Slot slot = step.inputs[i];
+    if (slot == kNoSlot) continue;
+    inputs[i] = schedule_.weight(slot) ? schedule_.weight(slot)->values() : tensors[slot];
+    known[i] = &(facts[i] = Facts::of(inputs[i].type(), inputs[i].shape()));
+  }
+  step.op.infer(known);
+
+  std::vector<Tensor> outputs;
+  const auto run = [&](std::string_view attribute, std::vector<Tensor> arguments) {
+    // The step's own entry in a profile covers its subgraphs.
+    return run_subgraph(step, attribute, std::move(arguments), tensors,
+                        {context.team, context.arena});
+  };
+  perform({.step = &step, .kernel = nullptr}, context,
+          [&] { outputs = step.op->evaluate_with(inputs, run); });
+  for (size_t i = 0; i < step.outputs.size(); ++i) {
+    if (step.outputs[i] != kNoSlot) tensors[step.outputs[i]] = std::move(outputs.at(i));
+  }
+}
+
+std::vector<Tensor> Program::run_subgraph(const Step& step, std::string_view attribute,
+                                          std::vector<Tensor> inputs,
+                                          std::span<const Tensor> tensors,
+                                          const RunContext& context) const {
+  const Node& node = step.op.node();
+  const CaptureRange captures = captures_of(node, attribute);
+  for (const Slot slot : std::span(step.inputs).subspan(captures.first, captures.count))
+    inputs.push_back(tensors[slot]);
+  std::string key(attribute);
+  for (const Tensor& input : inputs)
+    key += {static_cast<char>(input.type()), static_cast<char>(input.shape().size())};
+
+  const auto compile = [&] {
+    Graph graph = standalone_subgraph(node, attribute, {});
     for (size_t i = 0; i < inputs.size(); ++i) {
-      const Slot slot = step.inputs[i];
-      if (slot != kNoSlot)
-        inputs[i] = schedule_.weight(slot) ? schedule_.weight(slot)->values() : tensors[slot];
+      Facts& facts = graph.inputs()[i]->facts;
+      if (facts.type == ElementType::Undefined) facts.type = inputs[i].type();
+      if (!facts.dims && has_elements(facts.type))
+        facts.dims = unknown_dims(inputs[i].shape().size());
     }
-    std::vector<Facts> facts(inputs.size());
-    std::vector<const Facts*> known;
-    for (size_t i = 0; i < step.op.node().inputs().size(); ++i) {
-      facts[i] = Facts::of(inputs[i].type(), inputs[i].shape());
-      known.push_back(step.inputs[i] == kNoSlot ? nullptr : &facts[i]);
-    }
-    step.op.infer(known);
-    std::vector<Tensor> outputs = step.op->evaluate(inputs);
-    for (size_t i = 0; i < step.outputs.size(); ++i) {
-      if (step.outputs[i] != kNoSlot) tensors[step.outputs[i]] = std::move(outputs.at(i));
-    }
-  });
+    return std::make_shared<Program>(std::move(graph), options_);
+  };
+  // Nothing lives in the arena between two segments, so a subgraph has all of it.
+  return subprograms_.at(&step).get(key, compile)->run(inputs, context);
 }
 
 }  // namespace kerf

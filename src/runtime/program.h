@@ -1,11 +1,13 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <span>
 #include <vector>
 
 #include "base/recent_cache.h"
 #include "kerf/profile.h"
+#include "runtime/engine_options.h"
 #include "runtime/plan.h"
 
 namespace kerf {
@@ -28,20 +30,29 @@ struct RunContext {
   std::vector<LayerProfile>* profile = nullptr;
 };
 
-/// A lowered graph, ready to run on any shapes. Any number of threads may run it at once.
+/// A graph that is simplified, partitioned and lowered, and so ready to run on any shapes. Any
+/// number of threads may run it at once.
 class Program {
  public:
-  Program(LoweredGraph lowered, std::shared_ptr<WeightStore> weights, size_t threads);
+  /// The graph's facts must be seeded.
+  Program(Graph graph, EngineOptions options);
 
-  /// Takes and returns tensors in the graph's order. The results share memory with nothing.
+  /// Takes and returns tensors in the graph's order. A result may be one of the inputs.
   std::vector<Tensor> run(std::span<const Tensor> inputs, const RunContext& context) const;
 
  private:
   void evaluate(const Step& step, std::vector<Tensor>& tensors, const RunContext& context) const;
 
+  std::vector<Tensor> run_subgraph(const Step& step, std::string_view attribute,
+                                   std::vector<Tensor> inputs, std::span<const Tensor> tensors,
+                                   const RunContext& context) const;
+
+  EngineOptions options_;
   Schedule schedule_;
-  std::shared_ptr<WeightStore> weights_;
-  size_t threads_;
+  /// For each step that has subgraphs, their programs by attribute and by the inputs' types and
+  /// ranks. Each is compiled when it is first run: a branch need not suit shapes that never take
+  /// it.
+  mutable std::map<const Step*, RecentCache<std::string, Program>> subprograms_;
   /// One for each segment.
   mutable std::deque<RecentCache<std::string, Plan>> plans_;
 };

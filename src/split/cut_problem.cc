@@ -3,6 +3,7 @@
 
 #include "passes/cost.h"
 #include "split/strategies.h"
+#include "tensor/types.h"
 
 namespace kerf {
 namespace {
@@ -40,8 +41,9 @@ double CutProblem::crossing_cost(const Value& value) const {
 }
 
 bool can_cross(const Value& value) {
-  if (value.facts.type != ElementType::Undefined) return value.facts.dims.has_value();
-  return value.declaration && !value.declaration->encoded.empty();  // A sequence, for one.
+  if (has_elements(value.facts.type)) return value.facts.dims.has_value();
+  if (value.facts.item && has_elements(value.facts.item->type)) return true;
+  return value.declaration && !value.declaration->encoded.empty();  // An optional, for one.
 }
 
 }  // namespace kerf

@@ -6,6 +6,7 @@
 #include "compare/samples.h"
 #include "passes/cost.h"
 #include "split/strategies.h"
+#include "tensor/types.h"
 
 namespace kerf {
 namespace {
@@ -59,7 +60,7 @@ void declare(Value& value, const Value& original) {
          "declare it in the model",
          quote(value.name()));
   }
-  if (value.facts.type != ElementType::Undefined)
+  if (has_elements(value.facts.type) || !value.declaration)
     value.declaration = {.info = value.facts.to_info(value.name())};
 }
 

@@ -12,6 +12,16 @@ namespace {
 /// Sizes of 1 would hide a tensor that is broadcast or transposed by mistake.
 constexpr SizePreference kVerifiedSizes = {.batch = 2, .least = 16};
 
+bool draws_random_numbers(const Node& node) {
+  if (node.op_type.starts_with("Random") || node.is("Bernoulli") || node.is("Multinomial"))
+    return true;
+  std::vector<const Graph*> inner = subgraphs_of(node);
+  if (node.function) inner.push_back(node.function->body.get());
+  return std::ranges::any_of(inner, [](const Graph* graph) {
+    return std::ranges::any_of(graph->nodes(), draws_random_numbers);
+  });
+}
+
 }  // namespace
 
 void verify_split(const PipelinePtr& whole, const PipelinePtr& stages, const SplitOptions& options,
@@ -26,6 +36,10 @@ void verify_split(const PipelinePtr& whole, const PipelinePtr& stages, const Spl
     const SessionState session(whole, session_options);
     inputs = make_samples(*whole, options.samples, kVerifiedSizes);
     expected = session.run(inputs, whole->outputs);
+    if (std::ranges::any_of(whole->stages[0]->graph.nodes(), draws_random_numbers)) {
+      report.unverified_because = "the model draws random numbers";
+      return;
+    }
   } catch (const Error& error) {
     // A model that Kerf cannot run, or not on made-up inputs, can still be cut.
     const bool is_made_up =
