@@ -55,6 +55,7 @@ inline constexpr int kExitFault = 1;
 inline constexpr int kExitUsage = 2;
 
 std::unique_ptr<Command> info_command();
+std::unique_ptr<Command> check_command();
 std::unique_ptr<Command> run_command();
 std::unique_ptr<Command> bench_command();
 std::unique_ptr<Command> split_command();

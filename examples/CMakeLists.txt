@@ -1,2 +1,4 @@
-add_executable(split_and_run split_and_run.cc)
-target_link_libraries(split_and_run PRIVATE kerf::kerf kerf_warnings)
+foreach(example custom_operator split_and_run)
+  add_executable(${example} ${example}.cc)
+  target_link_libraries(${example} PRIVATE kerf::kerf kerf_warnings)
+endforeach()

@@ -4,6 +4,7 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include "kerf/kerf.h"
@@ -60,6 +61,35 @@ nb::object shape_of(const TensorInfo& info) {
   return sizes;
 }
 
+using Sizes = std::vector<std::optional<std::variant<int64_t, std::string>>>;
+
+void construct_info(TensorInfo* self, const std::string& type_name,
+                    const std::optional<Sizes>& sizes) {
+  TensorInfo& info =
+      *new (self) TensorInfo{.name = "", .type = element_type_named(type_name), .shape = {}};
+  if (!sizes) return;
+  std::vector<Dimension>& shape = info.shape.emplace(sizes->size());
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const auto& size = (*sizes)[axis];
+    if (size && size->index() == 0) shape[axis].size = std::get<int64_t>(*size);
+    if (size && size->index() == 1) shape[axis].name = std::get<std::string>(*size);
+  }
+}
+
+/// A function that calls one of kerf._custom's, from any thread.
+template <typename Item>
+auto python_callback(const char* function, size_t key) {
+  return [=](const std::vector<Item>& inputs, const AttributeMap& attributes) {
+    const nb::gil_scoped_acquire gil;
+    try {
+      return nb::cast<std::vector<Item>>(
+          nb::module_::import_("kerf._custom").attr(function)(key, inputs, attributes));
+    } catch (const nb::python_error& error) {
+      throw Error(ErrorCode::InvalidInput, nb::repr(error.value()).c_str());
+    }
+  };
+}
+
 void bind_values(nb::module_& module) {
   nb::class_<Tensor>(module, "Tensor")
       .def_static("borrow", borrow_array)
@@ -74,6 +104,7 @@ void bind_values(nb::module_& module) {
       .def_prop_ro("shape", &Tensor::shape)
       .def("bytes", bytes_of);
   nb::class_<TensorInfo>(module, "TensorInfo")
+      .def("__init__", construct_info, nb::arg(), nb::arg().none())
       .def_ro("name", &TensorInfo::name)
       .def_ro("parts", &TensorInfo::parts)
       .def_ro("is_optional", &TensorInfo::is_optional)
@@ -164,6 +195,14 @@ std::string benchmark_json(const Source& source, const SessionOptions& session,
 void bind_commands(nb::module_& module) {
   module.def("version", [] { return std::string(version()); });
   module.def("available_providers", available_providers);
+  module.def("supported_operators", supported_operators);
+  module.def("register_operator",
+             [](const std::string& domain, const std::string& name, size_t key) {
+               register_operator({domain, name, python_callback<TensorInfo>("call_rule", key),
+                                  python_callback<Tensor>("call_kernel", key)});
+             });
+  module.def("check", [](const Pipeline& model) { return to_json(check(model)); }, WithoutGil());
+  module.def("check", [](const std::string& path) { return to_json(check(path)); }, WithoutGil());
   module.def("parse_shape", [](const std::string& text) { return parse_shape(text); });
   module.def("sample_inputs", sample_inputs, WithoutGil());
   module.def(

@@ -3,6 +3,8 @@
 /// All of Kerf's C++ API. Every function reports failure by throwing kerf::Error.
 
 #include "kerf/benchmark.h"
+#include "kerf/check.h"
+#include "kerf/custom_operator.h"
 #include "kerf/error.h"
 #include "kerf/model.h"
 #include "kerf/pipeline.h"

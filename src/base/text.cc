@@ -6,28 +6,18 @@
 #include <numeric>
 
 #include "base/fail.h"
+#include "base/unicode.h"
 
 namespace kerf {
 namespace {
 
 /// The length of the harmless UTF-8 character that starts `text`, or 0 if there is none.
 size_t printable_prefix(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
-  if (lead < 0xc2 || lead > 0xf4) return 0;
-  const size_t length = 2 + size_t{lead >= 0xe0} + size_t{lead >= 0xf0};
-  if (text.size() < length) return 0;
-  uint32_t code = lead & (0xffU >> (length + 1));
-  for (const char next : text.substr(1, length - 1)) {
-    if ((next & 0xc0) != 0x80) return 0;
-    code = code << 6 | (next & 0x3f);
-  }
-  // Below 0xa0 lie the C1 controls; the longer forms have a least code too.
-  constexpr std::array<uint32_t, 3> kLeast = {0xa0, 0x800, 0x10000};
-  const bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
+  const auto [code, length] = first_character(text);
+  const bool is_control = code < 0x20 || (code >= 0x7f && code < 0xa0);
   const bool reorders_text =
       (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-  return code < kLeast[length - 2] || code > 0x10ffff || is_surrogate || reorders_text ? 0 : length;
+  return is_control || reorders_text ? 0 : length;
 }
 
 size_t edit_distance(std::string_view a, std::string_view b) {

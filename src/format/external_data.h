@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/bytes.h"
+#include "format/reading_faults.h"
 
 namespace kerf {
 
@@ -14,7 +15,11 @@ class ExternalData {
  public:
   /// For a model that came from memory, and so has no folder.
   ExternalData() = default;
-  explicit ExternalData(std::filesystem::path model_path) : model_path_(std::move(model_path)) {}
+  explicit ExternalData(std::filesystem::path model_path, ReadingFaults* faults = nullptr)
+      : model_path_(std::move(model_path)), faults_(faults) {}
+
+  /// Where the readers that use this note faults, or null if they are to throw.
+  ReadingFaults* faults() const { return faults_; }
 
   /// The `size` bytes that a tensor's external_data entries point to. Refuses a location outside
   /// the model's folder, and a range outside the file.
@@ -24,6 +29,7 @@ class ExternalData {
   const Bytes& file(const std::string& location);
 
   std::optional<std::filesystem::path> model_path_;
+  ReadingFaults* faults_ = nullptr;
   std::map<std::string, Bytes> files_;
 };
 

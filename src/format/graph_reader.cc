@@ -124,11 +124,34 @@ Graph GraphReader::read_graph(std::string_view message) {
 
 void GraphReader::read_nodes(std::span<const std::string_view> messages, Graph& graph) {
   for (const std::string_view message : messages) read_node(message, graph);
-  graph.sort();
+  sort(graph);
   for (const Value& value : graph.values()) {
     if (value.is_needed() && !value.producer() && !value.is_input() && !value.initializer) {
       graph.add_capture(graph.find(value.name()));
     }
+  }
+}
+
+void GraphReader::sort(Graph& graph) const {
+  ReadingFaults* faults = external_.faults();
+  if (!faults) return graph.sort();
+  const auto order = [&] {
+    std::vector<const Node*> nodes;
+    for (const Node& node : graph.nodes()) nodes.push_back(&node);
+    return nodes;
+  };
+  const std::vector<const Node*> listed = order();
+  try {
+    graph.sort();
+  } catch (const Error& error) {
+    faults->errors.emplace_back(error.what());
+    faults->has_order = false;
+  }
+  if (order() != listed) {
+    faults->warnings.push_back(
+        fmt::format("the nodes of the graph {} are not sorted, which other tools demand; saving "
+                    "with Kerf sorts them",
+                    quote(graph.name)));
   }
 }
 

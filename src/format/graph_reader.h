@@ -36,6 +36,7 @@ class GraphReader {
   Attribute read_attribute(std::string_view message);
 
  private:
+  void sort(Graph& graph) const;
   void read_node(std::string_view message, Graph& graph);
   void read_attribute_value(std::string_view message, int32_t type, Attribute& attribute);
 

@@ -6,6 +6,7 @@
 
 #include "base/arithmetic.h"
 #include "base/text.h"
+#include "base/unicode.h"
 #include "tensor/convert.h"
 #include "tensor/strided_walk.h"
 #include "tensor/types.h"
@@ -55,15 +56,15 @@ std::string_view enclosed(std::string_view text, char closer) {
   return text.substr(1, end - 1);
 }
 
-Tensor to_native(const Tensor& stored, bool is_big_endian, bool is_column_major) {
-  if (!is_big_endian && !is_column_major) return aligned(stored);
+/// The first `reversed_axes` axes are stored in column-major order.
+Tensor to_native(const Tensor& stored, bool is_big_endian, size_t reversed_axes) {
+  if (!is_big_endian && reversed_axes == 0) return aligned(stored);
   const Shape& shape = stored.shape();
   if (shape.size() > kMaxRank) fail_on_header();
-  Shape strides = dense_strides(shape);
-  if (is_column_major) {
-    strides = dense_strides({shape.rbegin(), shape.rend()});
-    std::ranges::reverse(strides);
-  }
+  Shape order = shape;
+  std::ranges::reverse(std::span(order).first(reversed_axes));
+  Shape strides = dense_strides(order);
+  std::ranges::reverse(std::span(strides).first(reversed_axes));
   Tensor result(stored.type(), shape);
   const size_t size = element_size(stored.type());
   const StridedWalk<1> walk(shape, {strides});
@@ -76,6 +77,37 @@ Tensor to_native(const Tensor& stored, bool is_big_endian, bool is_column_major)
     }
   });
   return result;
+}
+
+}  // namespace
+
+namespace {
+
+/// NumPy's strings are UTF-32, padded with zeros to one length: the last axis of `codes`.
+Tensor decode_strings(const Tensor& codes) {
+  const Shape shape(codes.shape().begin(), codes.shape().end() - 1);
+  const auto length = static_cast<size_t>(codes.shape().back());
+  std::vector<std::string> strings(element_count(shape));
+  for (size_t i = 0; i < strings.size(); ++i) {
+    for (const uint32_t code : codes.values<uint32_t>().subspan(i * length, length))
+      append_utf8(code, strings[i]);
+    strings[i].erase(strings[i].find_last_not_of('\0') + 1);
+  }
+  return Tensor::of_strings(shape, std::move(strings));
+}
+
+Tensor encode_strings(const Tensor& strings) {
+  std::vector<std::vector<uint32_t>> texts;
+  size_t length = 1;
+  for (const std::string_view text : strings.values<std::string_view>()) {
+    length = std::max(length, texts.emplace_back(code_points(text)).size());
+  }
+  std::vector<uint32_t> codes;
+  for (std::vector<uint32_t>& text : texts) {
+    text.resize(length);
+    codes.insert(codes.end(), text.begin(), text.end());
+  }
+  return Tensor::of({std::ssize(texts), static_cast<int64_t>(length)}, codes);
 }
 
 }  // namespace
@@ -93,36 +125,51 @@ Tensor read_npy(const Bytes& file) {
 
   const std::string_view description = enclosed(after_key(header, "descr"), '\'');
   const std::string_view code = description.substr(std::min<size_t>(description.size(), 1));
-  const auto* type = std::ranges::find(kTypeCodes, code, &TypeCode::code);
+  const bool has_strings = code.starts_with('U');
+  const auto* type = std::ranges::find(kTypeCodes, has_strings ? "u4" : code, &TypeCode::code);
   if (type == kTypeCodes.end()) {
-    fail(ErrorCode::InvalidInput, "its dtype {} is not supported; save a plain numeric array",
-         quote(description));
+    fail(ErrorCode::InvalidInput,
+         "its dtype {} is not supported; save an array of numbers, or of str", quote(description));
   }
-  const Shape shape = parse_shape(enclosed(after_key(header, "shape"), ')'));
+  Shape shape = parse_shape(enclosed(after_key(header, "shape"), ')'));
+  const size_t rank = shape.size();
+  if (has_strings) {
+    const Shape characters = parse_shape(code.substr(1));
+    if (characters.size() != 1) fail_on_header();
+    shape.push_back(std::max<int64_t>(characters[0], 1));
+  }
   if (byte_count(type->type, shape) > rest.size()) {
     fail(ErrorCode::InvalidInput, "it is truncated: the shape {} takes {} bytes, and it has {}",
          format_shape(shape), byte_count(type->type, shape), rest.size());
   }
-  return to_native(Tensor::borrow(type->type, shape, rest.data(), file.owner()),
-                   description.starts_with('>'),
-                   after_key(header, "fortran_order").starts_with("True"));
+  const Tensor tensor = to_native(
+      Tensor::borrow(type->type, shape, rest.data(), file.owner()), description.starts_with('>'),
+      after_key(header, "fortran_order").starts_with("True") ? rank : 0);
+  return has_strings ? decode_strings(tensor) : tensor;
 }
 
-std::string npy_header(const Tensor& tensor) {
-  const auto* type = std::ranges::find(kTypeCodes, tensor.type(), &TypeCode::type);
+NpyFile encode_npy(const Tensor& tensor) {
+  const bool has_strings = tensor.type() == ElementType::String;
+  const Tensor elements = has_strings ? encode_strings(tensor) : tensor;
+  const auto* type = std::ranges::find(kTypeCodes, elements.type(), &TypeCode::type);
   if (type == kTypeCodes.end()) {
-    fail(ErrorCode::Unsupported, "NumPy's files cannot hold {}", to_string(tensor.type()));
+    fail(ErrorCode::Unsupported,
+         "NumPy's files cannot hold a {}; fetch another tensor, or run the model from Python",
+         to_string(tensor.type()));
   }
+  const std::string code =
+      has_strings ? fmt::format("U{}", elements.shape()[1]) : std::string(type->code);
   std::string sizes;
   for (const int64_t size : tensor.shape()) sizes += fmt::format("{},", size);
   std::string text =
-      fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({})}}", type->code, sizes);
+      fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({})}}", code, sizes);
   // The magic, version 1.0 and the length take 10 bytes; the elements start at a multiple of 64.
   text.resize(round_up(text.size() + 11, 64) - 11, ' ');
   text += '\n';
   const std::array<char, 4> version_and_length = {1, 0, static_cast<char>(text.size() & 0xff),
                                                   static_cast<char>(text.size() >> 8)};
-  return std::string(kMagic).append(version_and_length.data(), version_and_length.size()) + text;
+  return {std::string(kMagic).append(version_and_length.data(), version_and_length.size()) + text,
+          elements};
 }
 
 }  // namespace kerf

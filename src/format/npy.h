@@ -10,7 +10,12 @@ namespace kerf {
 /// Reads NumPy's .npy format, in either byte order and either axis order.
 Tensor read_npy(const Bytes& file);
 
-/// What precedes the tensor's elements in a .npy file.
-std::string npy_header(const Tensor& tensor);
+/// A .npy file is its header and then the bytes of `elements`.
+struct NpyFile {
+  std::string header;
+  Tensor elements;
+};
+
+NpyFile encode_npy(const Tensor& tensor);
 
 }  // namespace kerf

@@ -114,14 +114,16 @@ class FunctionTable {
   int depth_ = 0;
 };
 
-void require_defined(const Graph& graph) {
-  if (graph.captures().empty()) return;
-  const Value& value = *graph.captures().front();
-  fail(ErrorCode::InvalidModel,
-       "{} needs the tensor {}, which is no input, weight or result of a node; export the model "
-       "again",
-       value.uses().empty() ? "the list of outputs" : value.uses().front().node->describe(),
-       quote(value.name()));
+void require_defined(const Graph& graph, ReadingFaults* faults) {
+  for (const Value* value : graph.captures()) {
+    const std::string message = fmt::format(
+        "{} needs the tensor {}, which is no input, weight or result of a node; export the model "
+        "again",
+        value->uses().empty() ? "the list of outputs" : value->uses().front().node->describe(),
+        quote(value->name()));
+    if (!faults) throw Error(ErrorCode::InvalidModel, message);
+    faults->errors.push_back(message);
+  }
 }
 
 ModelDefinition parse_model(const Bytes& file, ExternalData& external) {
@@ -158,7 +160,7 @@ ModelDefinition parse_model(const Bytes& file, ExternalData& external) {
   header.functions = functions.all();
   model.graph =
       GraphReader(file, external, header.opsets, functions.finder()).read_graph(graphs.front());
-  require_defined(model.graph);
+  require_defined(model.graph, external.faults());
   return model;
 }
 
@@ -178,10 +180,11 @@ ModelDefinition read_model(const Bytes& file, ExternalData external) {
 
 }  // namespace
 
-ModelDefinition read_onnx(const std::filesystem::path& path) {
+ModelDefinition read_onnx(const std::filesystem::path& path, ReadingFaults* faults) {
   const Bytes file = Bytes::map_file(path);
-  ModelDefinition model = with_context([&] { return "cannot read " + quote(path.string()); },
-                                       [&] { return read_model(file, ExternalData(path)); });
+  ModelDefinition model =
+      with_context([&] { return "cannot read " + quote(path.string()); },
+                   [&] { return read_model(file, ExternalData(path, faults)); });
   model.header.source = std::filesystem::absolute(path);
   return model;
 }

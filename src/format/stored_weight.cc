@@ -136,16 +136,23 @@ std::shared_ptr<const StoredWeight> StoredWeight::read(const Bytes& message,
       default: record.other_fields += reader.skip();
     }
   }
-  with_context([&] { return "tensor " + quote(record.name); },
-               [&] {
-                 if (is_external) {
-                   record.encoding = Encoding::External;
-                   record.elements = external.locate(entries, stored_byte_count(type, shape));
-                 } else if (record.elements.size() > 0) {
-                   record.encoding = Encoding::Raw;
-                 }
-                 check_size(type, shape, record);
-               });
+  try {
+    if (is_external) {
+      record.encoding = Encoding::External;
+      record.elements = external.locate(entries, stored_byte_count(type, shape));
+    } else if (record.elements.size() > 0) {
+      record.encoding = Encoding::Raw;
+    }
+    check_size(type, shape, record);
+  } catch (const Error& error) {
+    ReadingFaults* faults = external.faults();
+    const std::string place = "tensor " + quote(record.name);
+    if (!faults) throw error.within(place);
+    if (error.code() != ErrorCode::File || faults->file_faults.insert(error.what()).second) {
+      faults->errors.emplace_back(error.within(place).what());
+    }
+    record.encoding = Encoding::Damaged;
+  }
   return std::make_shared<StoredWeight>(type, std::move(shape), std::move(record));
 }
 
@@ -178,6 +185,8 @@ std::shared_ptr<const StoredWeight> StoredWeight::read_sparse(const Bytes& messa
 Tensor StoredWeight::unaligned_values() const {
   return with_context([&] { return "tensor " + quote(record_.name); },
                       [&] {
+                        if (record_.encoding == Encoding::Damaged)
+                          fail(ErrorCode::InvalidModel, "its data is damaged");
                         if (record_.encoding == Encoding::Typed) return decode_typed();
                         if (record_.encoding == Encoding::Sparse) return decode_sparse();
                         if (is_sub_byte(type()))

@@ -18,6 +18,7 @@ class StoredWeight final : public Weight {
     Typed,     ///< In float_data, int32_data and so on.
     External,  ///< In another file.
     Sparse,    ///< As values and their indices.
+    Damaged,   ///< Not to be had; only a check reads on past such a weight.
   };
 
   struct Record {

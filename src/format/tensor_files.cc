@@ -46,9 +46,10 @@ TensorMap load_tensors(const std::filesystem::path& path) {
 void save_tensors(const TensorMap& tensors, const std::filesystem::path& path) {
   ZipWriter archive(path);
   for (const auto& [name, tensor] : tensors) {
-    const std::string header = npy_header(tensor);
+    const NpyFile file = with_context([&key = name] { return "cannot save " + quote(key); },
+                                      [&value = tensor] { return encode_npy(value); });
     const std::array<std::string_view, 2> pieces = {
-        header, {static_cast<const char*>(tensor.data()), tensor.byte_size()}};
+        file.header, {static_cast<const char*>(file.elements.data()), file.elements.byte_size()}};
     archive.add(name + std::string(kMemberSuffix), pieces);
   }
   archive.commit();

@@ -129,6 +129,23 @@ Declaration read_value_info(std::string_view message) {
   return declaration;
 }
 
+bool has_negative_size(const Declaration& declaration) {
+  bool found = false;
+  const auto look_at = [&](std::string_view dimension) {
+    for (WireReader reader(dimension); reader.next(); reader.skip()) {
+      found = found || (reader.field<DimensionField>() == DimensionField::Value &&
+                        WireReader(reader).integer() < 0);
+    }
+  };
+  for_field(declaration.encoded, ValueInfoField::Type, [&](std::string_view type) {
+    for_field(type, TypeField::Tensor, [&](std::string_view tensor) {
+      for_field(tensor, TensorTypeField::Shape,
+                [&](std::string_view shape) { for_field(shape, ShapeField::Dimension, look_at); });
+    });
+  });
+  return found;
+}
+
 Message write_value_info(const Value& value) {
   Message message;
   message.add_bytes(ValueInfoField::Name, value.name());

@@ -10,6 +10,9 @@ namespace kerf {
 /// Reads a ValueInfoProto. A sparse or opaque value has the type Undefined.
 Declaration read_value_info(std::string_view message);
 
+/// Whether a tensor was declared with a size below 0, which is read as an open one.
+bool has_negative_size(const Declaration& declaration);
+
 /// Writes a value's declaration, or what is known of it if it has none.
 Message write_value_info(const Value& value);
 

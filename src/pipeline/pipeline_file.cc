@@ -128,18 +128,21 @@ void write_files(const PipelineDefinition& pipeline, const fs::path& folder,
 
 }  // namespace
 
-PipelineDefinition open_pipeline(const fs::path& path) {
+bool names_pipeline(const fs::path& path) {
   std::error_code absent;
-  if (fs::is_directory(path, absent)) {
-    if (!fs::exists(path / kFileName, absent)) {
-      fail(ErrorCode::File,
-           "the folder {} has no {}; name a model, or a folder that `kerf split` wrote",
-           quote(path.string()), kFileName);
-    }
-  } else if (path.extension() != ".json") {
+  return fs::is_directory(path, absent) || path.extension() == ".json";
+}
+
+PipelineDefinition open_pipeline(const fs::path& path) {
+  if (!names_pipeline(path))
     return PipelineDefinition::of(std::make_shared<const ModelDefinition>(read_onnx(path)));
-  }
+  std::error_code absent;
   const fs::path file = fs::is_directory(path, absent) ? path / kFileName : path;
+  if (file != path && !fs::exists(file, absent)) {
+    fail(ErrorCode::File,
+         "the folder {} has no {}; name a model, or a folder that `kerf split` wrote",
+         quote(path.string()), kFileName);
+  }
   const Bytes text = Bytes::map_file(file);
   return with_context([&] { return "cannot open " + quote(file.string()); },
                       [&] { return parse_pipeline(text.view(), file); });

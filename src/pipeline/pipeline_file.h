@@ -7,6 +7,9 @@
 
 namespace kerf {
 
+/// Whether the path stands for a pipeline, and not for a single model.
+bool names_pipeline(const std::filesystem::path& path);
+
 /// Opens a pipeline file, a folder that has a pipeline.json, or a single model.
 PipelineDefinition open_pipeline(const std::filesystem::path& path);
 

@@ -1,6 +1,7 @@
 // The reports as JSON. Sizes are in bytes, and times in seconds.
 #include <nlohmann/json.hpp>
 
+#include "kerf/check.h"
 #include "kerf/reports.h"
 
 namespace kerf {
@@ -102,6 +103,13 @@ std::string to_json(const BenchmarkReport& report) {
                  {"p99", report.percentile_99}}},
                {"peak_memory_bytes", whole(report.peak_memory_bytes)},
                {"layers", list(report.layers, convert)},
+               {"warnings", report.warnings}});
+}
+
+std::string to_json(const CheckReport& report) {
+  return dump({{"valid", report.errors.empty()},
+               {"will_run", report.will_run},
+               {"errors", report.errors},
                {"warnings", report.warnings}});
 }
 

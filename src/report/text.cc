@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "kerf/check.h"
 #include "kerf/reports.h"
 #include "report/table.h"
 
@@ -136,6 +137,16 @@ std::string to_text(const BenchmarkReport& report, size_t most_layers) {
                 layer.nodes.front() + (others > 0 ? fmt::format(" and {} more", others) : "")});
   }
   return table.to_string() + "\n" + layers.to_string();
+}
+
+std::string to_text(const CheckReport& report) {
+  std::string text;
+  for (const std::string& error : report.errors) text += "error: " + printable(error) + "\n";
+  for (const std::string& warning : report.warnings)
+    text += "warning: " + printable(warning) + "\n";
+  return text + fmt::format("The model is {}, and Kerf {} run it.\n",
+                            report.errors.empty() ? "valid" : "not valid",
+                            report.will_run ? "can" : "cannot");
 }
 
 std::string to_text(const SplitReport& report) {

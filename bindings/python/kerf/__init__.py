@@ -1,7 +1,17 @@
 """Kerf opens, cuts and runs ONNX models. `import kerf as ort` runs ONNX Runtime scripts."""
 
 from kerf import _core
-from kerf._commands import bench, info, run, sample_inputs, split, split_model
+from kerf._commands import (
+    bench,
+    check,
+    info,
+    run,
+    sample_inputs,
+    split,
+    split_model,
+    supported_operators,
+)
+from kerf._custom import register_operator
 from kerf._error import Error
 from kerf._model import Model, Node, NodeArg, Stages, load
 from kerf._options import ExecutionMode, GraphOptimizationLevel, RunOptions, SessionOptions
@@ -22,11 +32,14 @@ __all__ = [
     "SessionOptions",
     "Stages",
     "bench",
+    "check",
     "get_available_providers",
     "info",
     "load",
+    "register_operator",
     "run",
     "sample_inputs",
     "split",
     "split_model",
+    "supported_operators",
 ]

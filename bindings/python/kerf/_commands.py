@@ -65,6 +65,16 @@ def info(
     return _report(_core.summarize(pipeline, _samples(pipeline, None, shapes, dims), bool(nodes)))
 
 
+def check(model: PipelineSource) -> Report:
+    """Lists every fault under "errors" and "warnings", and predicts whether the model will run."""
+    return _report(_core.check(to_path(model) if is_path(model) else open_pipeline(model)))
+
+
+def supported_operators() -> dict[str, list[str]]:
+    """The operators that sessions can run, by domain."""
+    return _core.supported_operators()
+
+
 def sample_inputs(
     model: PipelineSource, *, shapes: Shapes | None = None, dims: Dims | None = None, seed: int = 0
 ) -> dict[str, Array]:

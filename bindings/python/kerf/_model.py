@@ -114,6 +114,13 @@ class Model:
         """The imported version of each domain. The default domain is the empty string."""
         return self._handle.info().opsets
 
+    def check(self) -> list[str]:
+        """Raises an Error that lists all the model's faults, or else returns the warnings."""
+        report = json.loads(_core.check(_core.Pipeline(self._handle)))
+        if report["errors"]:
+            raise Error("\n".join(["the model is not valid:", *report["errors"]]), "invalid_model")
+        return list(report["warnings"])
+
     def save(self, path: PathLike) -> None:
         """Writes the model, and its external weights into `<path>.data`."""
         self._handle.save(to_path(path))

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "kerf/pipeline.h"
+
+namespace kerf {
+
+struct CheckReport {
+  /// What breaks the rules of ONNX, each with its place and its remedy.
+  std::vector<std::string> errors;
+  /// What is irregular but harmless, and what is valid but beyond Kerf.
+  std::vector<std::string> warnings;
+  /// Whether Kerf expects to run the model.
+  bool will_run = true;
+};
+
+/// Finds the faults of a model's structure, types, shapes and versions, without running it or
+/// reading its large weights.
+KERF_API CheckReport check(const Pipeline& model);
+
+/// The same for what Pipeline::open() takes. It also lists the faults that keep a model from being
+/// opened, and throws only if there is no such file.
+KERF_API CheckReport check(const std::filesystem::path& path);
+
+KERF_API std::string to_text(const CheckReport& report);
+KERF_API std::string to_json(const CheckReport& report);
+
+}  // namespace kerf

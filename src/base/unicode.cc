@@ -1,0 +1,48 @@
+#include "base/unicode.h"
+
+#include <algorithm>
+#include <array>
+
+namespace kerf {
+namespace {
+
+constexpr uint32_t kReplacement = 0xfffd;
+/// The least code that needs 2, 3 and 4 bytes.
+constexpr std::array<uint32_t, 3> kLeast = {0x80, 0x800, 0x10000};
+
+bool is_character(uint32_t code) { return code <= 0x10ffff && (code < 0xd800 || code > 0xdfff); }
+
+}  // namespace
+
+Character first_character(std::string_view text) {
+  constexpr Character kInvalid = {kReplacement, 0};
+  const auto lead = static_cast<unsigned char>(text[0]);
+  if (lead < 0x80) return {lead, 1};
+  const size_t length = 2 + size_t{lead >= 0xe0} + size_t{lead >= 0xf0};
+  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return kInvalid;
+  uint32_t code = lead & (0xffU >> (length + 1));
+  for (const char next : text.substr(1, length - 1)) {
+    if ((next & 0xc0) != 0x80) return kInvalid;
+    code = code << 6 | (next & 0x3f);
+  }
+  return code >= kLeast[length - 2] && is_character(code) ? Character{code, length} : kInvalid;
+}
+
+std::vector<uint32_t> code_points(std::string_view text) {
+  std::vector<uint32_t> codes;
+  while (!text.empty()) {
+    const Character character = first_character(text);
+    codes.push_back(character.code);
+    text.remove_prefix(std::max<size_t>(character.length, 1));
+  }
+  return codes;
+}
+
+void append_utf8(uint32_t code, std::string& text) {
+  if (!is_character(code)) code = kReplacement;
+  auto following = std::ranges::upper_bound(kLeast, code) - kLeast.begin();
+  text += static_cast<char>(following == 0 ? code : 0xff80U >> following | code >> 6 * following);
+  while (following-- > 0) text += static_cast<char>(0x80 | (code >> 6 * following & 0x3f));
+}
+
+}  // namespace kerf
