@@ -3,9 +3,11 @@
 #include "kernels/arithmetic.h"
 #include "kernels/gemm.h"
 #include "kernels/packing.h"
+#include "kernels/strided_copy.h"
+#include "kernels/transpose.h"
 #include "ops/linear/packed_input.h"
+#include "ops/movement/transpose.h"
 #include "ops/registry.h"
-#include "ops/spatial/channels_last.h"
 #include "ops/spatial/sliding_window.h"
 #include "tensor/shape.h"
 
@@ -51,7 +53,7 @@ class Contributions {
   std::vector<size_t> starts_;
 };
 
-/// The float32 kernel, for channels-last images. A matrix product gives each input pixel's *patch*,
+/// The float32 kernel. A matrix product gives each input pixel's *patch*,
 /// which is all that it adds to the result. Each pixel of the result then sums its parts of those.
 class PatchKernel {
  public:
@@ -73,21 +75,39 @@ class PatchKernel {
         patches_(preparation.reserve_scratch(
             checked_multiply(shape.window.output_pixels() * sizeof(float), patch_size_))),
         scratch_(preparation.reserve_scratch(preparation.threads() * gemm_.scratch_bytes())),
+        pixels_(preparation.reserve_scratch(preparation.count(0) * sizeof(float))),
+        sums_(preparation.reserve_scratch(preparation.threads() * kBlock * shape.groups *
+                                          shape.out_channels * sizeof(float))),
+        to_pixels_(kernels::StridedCopy::transposing(
+            preparation.shape(0), to_channels_last(preparation.rank(0)), sizeof(float))),
         layers_(shape.window.depth),
         rows_(shape.window.height),
         columns_(shape.window.width) {}
 
   void operator()(const Buffers& buffers) const {
+    to_pixels_.run(buffers.team(), buffers.in(0), buffers.scratch(pixels_));
     multiply(buffers);
-    const size_t pixels = shape_.window.batch * input_plane(shape_.window);
-    buffers.team().for_ranges(pixels, 4 * shape_.groups * shape_.out_channels + 16,
-                              [&](size_t begin, size_t end) { gather(buffers, begin, end); });
+    const int64_t plane = input_plane(shape_.window);
+    const int64_t blocks = ceil_divide(plane, kBlock);
+    const size_t channels = shape_.groups * shape_.out_channels;
+    buffers.team().for_each(shape_.window.batch * blocks, [&](size_t task, size_t member) {
+      const int64_t image = static_cast<int64_t>(task) / blocks;
+      const int64_t first = static_cast<int64_t>(task) % blocks * kBlock;
+      const int64_t count = std::min(kBlock, plane - first);
+      float* sums = buffers.scratch<float>(sums_) + member * kBlock * channels;
+      gather(buffers, image * plane + first, count, sums);
+      kernels::transpose_words(sums, channels,
+                               buffers.out<float>() + image * channels * plane + first, plane,
+                               count, channels);
+    });
   }
 
  private:
   /// From here on each tap is a matrix of its own, so that a patch holds runs of channels that can
   /// be added as vectors. Fewer would leave the product's vectors half empty.
   static constexpr size_t kLeastWideChannels = 16;
+  /// The pixels that are summed with their channels last, and transposed while still in the cache.
+  static constexpr int64_t kBlock = 128;
 
   PackedInput::Pack packer() const {
     return [matrix = matrix_, groups = shape_.groups, parts = parts_, size = packed_size_](
@@ -105,7 +125,7 @@ class PatchKernel {
     const size_t tasks = gemm_.task_count();
     buffers.team().for_each(shape_.groups * parts_ * tasks, [&](size_t task, size_t member) {
       const size_t part = task / tasks;
-      const float* in = buffers.in<float>(0) + part / parts_ * shape_.in_channels;
+      const float* in = buffers.scratch<float>(pixels_) + part / parts_ * shape_.in_channels;
       const auto find_rows = [&](size_t first, size_t count, const float** pointers) {
         for (size_t i = 0; i < count; ++i)
           pointers[i] = in + (first + i) * shape_.groups * shape_.in_channels;
@@ -118,28 +138,34 @@ class PatchKernel {
     });
   }
 
-  void gather(const Buffers& buffers, size_t begin, size_t end) const {
+  /// Sums `count` pixels of the result, from `pixel` on.
+  void gather(const Buffers& buffers, int64_t pixel, int64_t count, float* sums) const {
     const auto& [batch, depth, height, width] = shape_.window;
     const size_t channels = shape_.groups * shape_.out_channels;
-    for (auto pixel = static_cast<int64_t>(begin); std::cmp_less(pixel, end); ++pixel) {
-      float* out = buffers.out<float>() + pixel * channels;
-      if (const auto* bias = buffers.in<float>(2)) {
-        std::copy_n(bias, channels, out);
-      } else {
-        std::fill_n(out, channels, 0);
-      }
-      const int64_t row = pixel / width.input;
+    if (const auto* bias = buffers.in<float>(2)) {
+      for (int64_t i = 0; i < count; ++i) std::copy_n(bias, channels, sums + i * channels);
+    } else {
+      std::fill_n(sums, count * channels, 0);
+    }
+    for (int64_t row = pixel / width.input, column = pixel % width.input; count > 0;
+         ++row, column = 0) {
+      const int64_t length = std::min(count, width.input - column);
       const int64_t layer = row / height.input;
       for (const auto& z : layers_[layer % depth.input]) {
         const int64_t source_layer = layer / depth.input * depth.output + z.position;
         for (const auto& y : rows_[row % height.input]) {
           const int64_t first = (source_layer * height.output + y.position) * width.output;
-          for (const auto& x : columns_[pixel % width.input]) {
-            add_tap(buffers.scratch<float>(patches_) + (first + x.position) * patch_size_,
-                    (z.tap * height.kernel + y.tap) * width.kernel + x.tap, out);
+          const int64_t tap = (z.tap * height.kernel + y.tap) * width.kernel;
+          for (int64_t i = 0; i < length; ++i) {
+            for (const auto& x : columns_[column + i]) {
+              add_tap(buffers.scratch<float>(patches_) + (first + x.position) * patch_size_,
+                      tap + x.tap, sums + i * channels);
+            }
           }
         }
       }
+      sums += length * channels;
+      count -= length;
     }
   }
 
@@ -168,6 +194,10 @@ class PatchKernel {
   PackedInput filter_;
   size_t patches_;
   size_t scratch_;
+  /// The input with its channels last.
+  size_t pixels_;
+  size_t sums_;
+  kernels::StridedCopy to_pixels_;
   Contributions layers_;
   Contributions rows_;
   Contributions columns_;
@@ -209,7 +239,7 @@ class ConvTranspose final : public Operator {
   }
 
   void infer(Inference& inference) const override {
-    ImageDims image = ImageDims::of(inference.dims(0), order_);
+    ImageDims image = ImageDims::of(inference.dims(0), ChannelOrder::First);
     const Dims& filter = inference.dims(1);
     if (filter.size() != inference.rank(0))
       fail(ErrorCode::InvalidModel, "its input and its weights must have the same number of axes");
@@ -224,7 +254,7 @@ class ConvTranspose final : public Operator {
     image.channels = filter[1] * groups_;
     if (inference.has(2)) inference.require_count(2, image.channels);
     image.space = window_.spread_space(image.space, window_.kernel_of(filter));
-    inference.output().dims = image.joined(order_);
+    inference.output().dims = image.joined(ChannelOrder::First);
   }
 
   double flops_per_output(const Operands& inputs) const override {
@@ -236,17 +266,15 @@ class ConvTranspose final : public Operator {
 
   Kernel prepare(Preparation& preparation) const override {
     if (preparation.type(0) == ElementType::Float64) return float64_kernel(resolve(preparation));
-    if (order_ == ChannelOrder::Last) return PatchKernel(resolve(preparation), preparation);
-    ConvTranspose channels_last = *this;
-    channels_last.order_ = ChannelOrder::Last;
-    return prepare_transposed(channels_last, preparation);
+    return PatchKernel(resolve(preparation), preparation);
   }
 
  private:
   Spreading resolve(const Operands& inputs) const {
     const Shape filter = inputs.shape(1);
-    return {.window = window_.resolve_spread(ImageDims::of(to_dims(inputs.shape(0)), order_),
-                                             window_.kernel_of(inputs.dims(1))),
+    return {.window =
+                window_.resolve_spread(ImageDims::of(to_dims(inputs.shape(0)), ChannelOrder::First),
+                                       window_.kernel_of(inputs.dims(1))),
             .groups = static_cast<size_t>(groups_),
             .in_channels = static_cast<size_t>(filter[0] / groups_),
             .out_channels = static_cast<size_t>(filter[1])};
@@ -254,7 +282,6 @@ class ConvTranspose final : public Operator {
 
   SlidingWindow window_;
   int64_t groups_;
-  ChannelOrder order_ = ChannelOrder::First;
 };
 
 }  // namespace
