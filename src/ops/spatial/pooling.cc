@@ -1,20 +1,94 @@
 #include "kernels/pooling.h"
 
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
 #include "ops/registry.h"
 #include "ops/spatial/channels_last.h"
 #include "ops/spatial/sliding_window.h"
 #include "tensor/shape.h"
+#include "tensor/types.h"
 
 namespace kerf::ops {
 namespace {
 
 using kernels::Pooling;
 
+/// The plain kernel of a channels-first pooling. It calls `pool(buffers, first, position, index)`,
+/// where `first` is the index of the input plane's first element, and `index` that of the result.
+template <typename Function>
+Kernel plain_kernel(const Preparation& preparation, const kernels::Window& window, Function pool) {
+  return [=, count = element_count(preparation.output().shape)](const Buffers& buffers) {
+    const int64_t positions = output_plane(window);
+    buffers.team().for_ranges(count, 4 * window.taps(), [&](size_t begin, size_t end) {
+      for (auto i = static_cast<int64_t>(begin); std::cmp_less(i, end); ++i)
+        pool(buffers, i / positions * input_plane(window), i % positions, i);
+    });
+  };
+}
+
+int64_t to_column_major(const kernels::Window& window, int64_t pixel) {
+  const auto& [batch, depth, height, width] = window;
+  const int64_t row = pixel / width.input;
+  return (pixel % width.input * height.input + row % height.input) * depth.input +
+         row / height.input;
+}
+
+/// The first of equal maxima wins, and any number beats NaN. A window that is all padding has the
+/// index -1.
+template <typename T>
+Kernel maximum_kernel(const Preparation& preparation, const kernels::Window& window,
+                      bool is_column_major) {
+  return plain_kernel(
+      preparation, window,
+      [=](const Buffers& buffers, int64_t first, int64_t position, int64_t index) {
+        const T* in = buffers.in<T>(0) + first;
+        int64_t best = -1;
+        for_each_tap(window, position, [&](int64_t, int64_t pixel) {
+          if (best < 0 || in[pixel] > in[best] || std::isnan(in[best])) best = pixel;
+        });
+        buffers.out<T>()[index] = best < 0 ? std::numeric_limits<T>::lowest() : in[best];
+        if (!buffers.out(1)) return;
+        buffers.out<int64_t>(1)[index] =
+            best < 0 ? -1 : first + (is_column_major ? to_column_major(window, best) : best);
+      });
+}
+
+/// The taps at a position that fall on the image or its padding, as opposed to beyond both.
+int64_t padded_taps(const kernels::Window& window, int64_t position) {
+  int64_t count = 1;
+  for (const kernels::WindowAxis* axis : {&window.width, &window.height, &window.depth}) {
+    const auto taps =
+        axis->taps_within(position % axis->output, -axis->pad_begin, axis->input + axis->pad_end);
+    count *= taps.end - taps.begin;
+    position /= axis->output;
+  }
+  return count;
+}
+
+Kernel float64_average_kernel(const Preparation& preparation, const kernels::Window& window,
+                              bool counts_padding) {
+  return plain_kernel(preparation, window,
+                      [=](const Buffers& buffers, int64_t first, int64_t position, int64_t index) {
+                        double sum = 0;
+                        int64_t count = 0;
+                        for_each_tap(window, position, [&](int64_t, int64_t pixel) {
+                          sum += buffers.in<double>(0)[first + pixel];
+                          ++count;
+                        });
+                        if (counts_padding) count = padded_taps(window, position);
+                        buffers.out<double>()[index] =
+                            sum / static_cast<double>(std::max<int64_t>(count, 1));
+                      });
+}
+
 class Pool final : public Operator {
  public:
   Pool(const Node& node, ChannelOrder order)
       : Pool(SlidingWindow(node.attributes), pooling_of(node), order) {
-    gives_indices_ = node.output(1) != nullptr;
+    is_column_major_ = node.attributes.flag("storage_order");
   }
 
   Pool(SlidingWindow window, Pooling pooling, ChannelOrder order)
@@ -37,13 +111,18 @@ class Pool final : public Operator {
   }
 
   Kernel prepare(Preparation& preparation) const override {
-    if (gives_indices_)
-      fail(ErrorCode::Unsupported, "its second output, the indices, is not supported");
+    const ImageDims image = ImageDims::of(preparation.dims(0), order_);
+    const kernels::Window window = window_.resolve(image, window_.kernel_shape());
+    if (preparation.type(0) != ElementType::Float32 || preparation.has_output(1)) {
+      if (pooling_ != Pooling::Maximum)
+        return float64_average_kernel(preparation, window, pooling_ == Pooling::AverageWithPadding);
+      return visit_among<float, double, int8_t, uint8_t>(preparation.type(0), [&]<typename T>(T) {
+        return maximum_kernel<T>(preparation, window, is_column_major_);
+      });
+    }
     if (order_ == ChannelOrder::First)
       return prepare_transposed(Pool(window_, pooling_, ChannelOrder::Last), preparation);
 
-    const ImageDims image = ImageDims::of(preparation.dims(0), order_);
-    const kernels::Window window = window_.resolve(image, window_.kernel_shape());
     const auto channels = static_cast<size_t>(image.channels.number());
     const size_t in_stride = preparation.row_stride(0);
     const size_t out_stride = preparation.output().row_stride;
@@ -68,7 +147,83 @@ class Pool final : public Operator {
   SlidingWindow window_;
   Pooling pooling_;
   ChannelOrder order_;
-  bool gives_indices_ = false;
+  bool is_column_major_ = false;
+};
+
+class LpPool final : public Operator {
+ public:
+  explicit LpPool(const Node& node)
+      : Operator({.widens = true}),
+        window_(node.attributes),
+        power_(static_cast<double>(node.attributes.integer("p", 2))) {
+    if (power_ < 1) fail(ErrorCode::InvalidModel, "its p is {}, but must be positive", power_);
+  }
+
+  void infer(Inference& inference) const override {
+    ImageDims image = ImageDims::of(inference.dims(0), ChannelOrder::First);
+    image.space = window_.output_space(image.space, window_.kernel_shape());
+    inference.output().dims = image.joined(ChannelOrder::First);
+  }
+
+  Kernel prepare(Preparation& preparation) const override {
+    const kernels::Window window = window_.resolve(
+        ImageDims::of(preparation.dims(0), ChannelOrder::First), window_.kernel_shape());
+    return visit_float(preparation.type(0), [&]<typename T>(T) {
+      return plain_kernel(preparation, window,
+                          [window, power = power_](const Buffers& buffers, int64_t first,
+                                                   int64_t position, int64_t index) {
+                            double sum = 0;
+                            for_each_tap(window, position, [&](int64_t, int64_t pixel) {
+                              const double value = buffers.in<T>(0)[first + pixel];
+                              sum += power == 2 ? value * value : std::pow(std::abs(value), power);
+                            });
+                            buffers.out<T>()[index] = static_cast<T>(
+                                power == 2 ? std::sqrt(sum) : std::pow(sum, 1 / power));
+                          });
+    });
+  }
+
+ private:
+  SlidingWindow window_;
+  double power_;
+};
+
+class MaxUnpool final : public Operator {
+ public:
+  explicit MaxUnpool(const Node& node) : Operator({.shaping = {2}}), window_(node.attributes) {}
+
+  void infer(Inference& inference) const override {
+    const Dims& dims = inference.dims(0);
+    if (dims.size() < 2) fail(ErrorCode::InvalidModel, "its input must have a batch and channels");
+    inference.require_count(1, product(dims));
+    if (inference.has(2)) {
+      inference.require_count(2, std::ssize(dims));
+      inference.output().dims = inference.sizes(2);
+      return;
+    }
+    const Dims space = window_.spread_space({dims.begin() + 2, dims.end()}, window_.kernel_shape());
+    inference.output().dims = ImageDims{dims[0], dims[1], space}.joined(ChannelOrder::First);
+  }
+
+  Kernel prepare(Preparation& preparation) const override {
+    return [count = preparation.count(0), size = element_size(preparation.type(0)),
+            limit = element_count(preparation.output().shape)](const Buffers& buffers) {
+      std::memset(buffers.out(), 0, limit * size);
+      for (size_t i = 0; i < count; ++i) {
+        const int64_t index = buffers.in<int64_t>(1)[i];
+        if (index < 0 || std::cmp_greater_equal(index, limit)) {
+          fail(ErrorCode::InvalidInput,
+               "the index {} is outside its result of {} elements; give it the shape that was "
+               "pooled",
+               index, limit);
+        }
+        std::memcpy(buffers.out() + index * size, buffers.in(0) + i * size, size);
+      }
+    };
+  }
+
+ private:
+  SlidingWindow window_;
 };
 
 }  // namespace
@@ -80,6 +235,8 @@ OperatorPtr channels_last_pooling(const Node& node) {
 void register_pooling(Registry& registry) {
   registry.add<Pool>("MaxPool", ChannelOrder::First);
   registry.add<Pool>("AveragePool", ChannelOrder::First);
+  registry.add<LpPool>("LpPool");
+  registry.add<MaxUnpool>("MaxUnpool");
 }
 
 }  // namespace kerf::ops
