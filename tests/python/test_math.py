@@ -41,6 +41,28 @@ def test_unary(shape):
     check(g, *(f(x) for f in functions), *units, g.Shrink(x, bias=0.2, lambd=1.5), tolerance=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("op_type", "function"),
+    [
+        ("Sin", np.sin),
+        ("Cos", np.cos),
+        ("Log", np.log),
+        ("Elu", lambda x: np.where(x > 0, x, np.expm1(x))),
+        ("Softplus", lambda x: np.logaddexp(x, 0)),
+        ("Mish", lambda x: x * np.tanh(np.logaddexp(x, 0))),
+    ],
+)
+def test_accuracy_of_fast_forms(op_type, function):
+    g = Graph(opset=18)
+    sizes = np.geomspace(1e-30, 1e30, 50001), np.arange(9999) * np.pi / 2, np.linspace(0, 80, 9999)
+    x = np.concatenate([*sizes, [np.inf, np.nan]]).astype(np.float32)
+    x = np.concatenate([x, -x[1:]])
+    with np.errstate(all="ignore"):
+        expected = function(x.astype(np.float64))
+    (result,) = run(g, getattr(g, op_type)(g.input(x)))
+    np.testing.assert_allclose(result, expected, rtol=4e-7, atol=1e-35)
+
+
 @seeds
 def test_binary(seed):
     g = Graph(opset=18, seed=seed)

@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "ops/elementwise/broadcast.h"
+#include "ops/elementwise/quad.h"
 #include "ops/registry.h"
 #include "tensor/convert.h"
 #include "tensor/types.h"
@@ -72,30 +73,26 @@ struct Divide {
   }
 };
 
-/// Four floats, in the vectors that every 64-bit processor has. That is enough to keep up with
-/// memory, and spares the branches that random signs would defeat.
-using Quad = float __attribute__((vector_size(4 * sizeof(float))));
-
-/// The float32 loop of a function that takes Quads as well as numbers.
+/// The float32 loop of a function that takes vectors as well as numbers.
 template <typename Function>
 void quad_loop(const void* a, size_t a_step, const void* b, size_t b_step, void* out,
                size_t count) {
   const auto load = [](const float* from, size_t step) {
-    Quad quad = {*from, *from, *from, *from};
-    if (step != 0) std::memcpy(&quad, from, sizeof quad);
-    return quad;
+    quad::Floats values = quad::splat(*from);
+    if (step != 0) std::memcpy(&values, from, sizeof values);
+    return values;
   };
   const auto* left = static_cast<const float*>(a);
   const auto* right = static_cast<const float*>(b);
   auto* result = static_cast<float*>(out);
   for (; count >= 4; count -= 4, left += 4 * a_step, right += 4 * b_step, result += 4) {
-    const Quad quad = Function()(load(left, a_step), load(right, b_step));
-    std::memcpy(result, &quad, sizeof quad);
+    const quad::Floats values = Function()(load(left, a_step), load(right, b_step));
+    std::memcpy(result, &values, sizeof values);
   }
   binary_loop<float, float, float, Function>(left, a_step, right, b_step, result, count);
 }
 
-/// Like std::isnan, for Quads too.
+/// Like std::isnan, for vectors too.
 auto is_nan(auto x) {
   return x != x;  // NOLINT(misc-redundant-expression)
 }

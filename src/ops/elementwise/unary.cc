@@ -1,9 +1,11 @@
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "base/fail.h"
 #include "ops/elementwise/broadcast.h"
+#include "ops/elementwise/quad.h"
 #include "ops/registry.h"
 #include "tensor/convert.h"
 #include "tensor/types.h"
@@ -29,36 +31,46 @@ class RealFunction final : public UnaryOperator {
   double (*wide_)(double);
 };
 
-/// x * tanh(softplus(x)), with a single exponential.
-template <typename T>
-T mish(T x) {
-  if (x > 20) return x;  // The factor rounds to 1, and the exponential could overflow.
-  const T power = std::exp(x);
-  const T numerator = power * (power + 2);
-  return x * numerator / (numerator + 2);
-}
-
-/// Elu, Selu and Celu: slope * x above zero, and else depth * (e^(x / width) - 1).
-class ExponentialUnit final : public UnaryOperator {
+/// A function of real numbers with a fast form for float32, as quad::kernel() takes it.
+template <typename Fast, typename Exact>
+class FastFunction final : public UnaryOperator {
  public:
-  ExponentialUnit(double slope, double depth, double width)
-      : slope_(slope), depth_(depth), width_(width) {}
+  FastFunction(Fast fast, Exact exact) : fast_(fast), exact_(exact) {}
 
   Kernel prepare(Preparation& preparation) const override {
-    return visit_float(preparation.type(0), [&]<typename T>(T) {
-      return map_kernel<T>(preparation,
-                           [slope = static_cast<T>(slope_), depth = static_cast<T>(depth_),
-                            width = static_cast<T>(width_)](T x) {
-                             return x > 0 ? slope * x : depth * std::expm1(x / width);
-                           });
-    });
+    const ElementType type = preparation.type(0);
+    if (type == ElementType::Float32) return quad::kernel(preparation, fast_, exact_);
+    if (type != ElementType::Float64) fail_on_type(type);
+    return map_kernel<double>(preparation, exact_);
   }
 
  private:
-  double slope_;
-  double depth_;
-  double width_;
+  Fast fast_;
+  Exact exact_;
 };
+
+template <typename Fast, typename Exact>
+OperatorPtr fast_function(Fast fast, Exact exact) {
+  return std::make_shared<FastFunction<Fast, Exact>>(fast, exact);
+}
+
+/// x * tanh(softplus(x)), from x and e^x.
+template <typename T>
+T mish(T x, T power) {
+  const T numerator = power * (power + 2);
+  return x > 20 ? x : x * numerator / (numerator + 2);  // Above, the factor rounds to 1.
+}
+
+/// Elu, Selu and Celu: slope * x above zero, and else depth * (e^(x / width) - 1).
+OperatorPtr exponential_unit(float slope, double depth, float width) {
+  return fast_function(
+      [=](quad::Floats x) {
+        return x > 0 ? slope * x : static_cast<float>(depth) * quad::exp_minus(x / width, 1);
+      },
+      [=]<typename T>(T x) {
+        return x > 0 ? slope * x : static_cast<T>(depth) * std::expm1(x / width);
+      });
+}
 
 class ThresholdedRelu final : public UnaryOperator {
  public:
@@ -124,7 +136,11 @@ struct Negate {
 struct Absolute {
   template <typename T>
   T operator()(T x) const {
-    return std::signbit(x) ? negated(x) : x;
+    if constexpr (std::is_floating_point_v<T>) {
+      return std::fabs(x);
+    } else {
+      return std::cmp_less(x, 0) ? negated(x) : x;
+    }
   }
 };
 
@@ -195,32 +211,40 @@ void register_unary(Registry& registry) {
   add("Atan", [](auto x) { return std::atan(x); });
   add("Atanh", [](auto x) { return std::atanh(x); });
   add("Ceil", [](auto x) { return std::ceil(x); });
-  add("Cos", [](auto x) { return std::cos(x); });
   add("Cosh", [](auto x) { return std::cosh(x); });
   add("Expm1", [](auto x) { return std::expm1(x); });
   add("Floor", [](auto x) { return std::floor(x); });
-  add("Log", [](auto x) { return std::log(x); });
   add("Log1p", [](auto x) { return std::log1p(x); });
-  add("Mish", [](auto x) { return mish(x); });
   add("Reciprocal", [](auto x) { return 1 / x; });
   add("Round", [](auto x) { return std::nearbyint(x); });
-  add("Sin", [](auto x) { return std::sin(x); });
   add("Sinh", [](auto x) { return std::sinh(x); });
-  add("Softplus", [](auto x) { return (x > 0 ? x : 0) + std::log1p(std::exp(-std::fabs(x))); });
   add("Softsign", [](auto x) { return x / (1 + std::fabs(x)); });
   add("Tan", [](auto x) { return std::tan(x); });
+  const auto add_fast = [&](std::string_view op_type, auto fast, auto exact) {
+    registry.add(op_type, [=](const Node& /*node*/) { return fast_function(fast, exact); });
+  };
+  add_fast(
+      "Cos", [](quad::Floats x) { return quad::sine(x, 1); }, [](auto x) { return std::cos(x); });
+  add_fast(
+      "Sin", [](quad::Floats x) { return quad::sine(x, 0); }, [](auto x) { return std::sin(x); });
+  add_fast("Log", [](quad::Floats x) { return quad::log(x); }, [](auto x) { return std::log(x); });
+  add_fast(
+      "Mish", [](quad::Floats x) { return mish(x, quad::exp_minus(x, 0)); },
+      [](auto x) { return mish(x, std::exp(x)); });
+  add_fast(
+      "Softplus", [](quad::Floats x) { return quad::softplus(x); },
+      [](auto x) { return (x > 0 ? x : 0) + std::log1p(std::exp(-std::fabs(x))); });
   registry.add("Elu", [](const Node& node) {
-    return std::make_shared<ExponentialUnit>(1, node.attributes.real("alpha", 1), 1);
+    return exponential_unit(1, node.attributes.real("alpha", 1), 1);
   });
   registry.add("Selu", [](const Node& node) {
-    const double gamma = node.attributes.real("gamma", 1.05070102F);
-    return std::make_shared<ExponentialUnit>(gamma,
-                                             gamma * node.attributes.real("alpha", 1.67326319F), 1);
+    const float gamma = node.attributes.real("gamma", 1.05070102F);
+    return exponential_unit(gamma, double{gamma} * node.attributes.real("alpha", 1.67326319F), 1);
   });
   registry.add("Celu", [](const Node& node) {
     const float alpha = node.attributes.real("alpha", 1);
     if (alpha == 0) fail(ErrorCode::InvalidModel, "its alpha is a divisor, and must not be 0");
-    return std::make_shared<ExponentialUnit>(1, alpha, alpha);
+    return exponential_unit(1, alpha, alpha);
   });
   registry.add<ThresholdedRelu>("ThresholdedRelu");
   registry.add<Shrink>("Shrink");

@@ -163,7 +163,7 @@ class Contraction {
 
   /// An input. If its rank is not known yet, an operator that moves nothing checks it.
   Term operand(size_t index) {
-    const Term term{composer_.input(index), equation_.inputs[index]};
+    Term term{composer_.input(index), equation_.inputs[index]};
     if (composer_.inputs()[index].dims) return term;
     const Labels axes = ellipsis_labels(term.labels.size());
     return {axes.empty() ? reshaped(term.value, {composer_.integers({})})
