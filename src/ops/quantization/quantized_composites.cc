@@ -23,13 +23,18 @@ Value* scalar(Composer& composer, float value) {
 /// Where a vector of scales has its elements, in the result of a product.
 enum class Along { Rows, Columns };
 
-/// An input that holds scales, as float32 and in a shape that broadcasts over a product.
-Value* scales(Composer& composer, size_t input, Along along) {
+/// An input that holds scales, as float32 and in a shape that broadcasts over a product. `other`
+/// is the input that the scaled one is multiplied with.
+Value* scales(Composer& composer, size_t input, Along along, size_t other) {
   Value* value = as_float(composer, composer.input(input));
   const Dims& dims = composer.inputs().dims(input);
-  if (dims.size() != 1) return value;
-  if (dims[0] == 1) return reshape(composer, value, {});
-  return along == Along::Rows ? reshape(composer, value, {-1, 1}) : value;
+  if (product(dims) == 1) return reshape(composer, value, {});
+  if (dims.size() == 1 && along == Along::Columns) return value;
+  if (composer.inputs().rank(other) == 1) {
+    fail(ErrorCode::Unsupported,
+         "a product with a vector lacks the axes for these scales; Unsqueeze the vector first");
+  }
+  return dims.size() == 1 ? reshape(composer, value, {-1, 1}) : value;
 }
 
 Value* scale_sums(Composer& composer, Value* sums, Value* factor) {
@@ -53,13 +58,14 @@ Value* integer_product(Composer& composer, const std::string& op_type, Value* le
 }
 
 Value* product_scale(Composer& composer) {
-  return composer.add("Mul",
-                      {scales(composer, 1, Along::Rows), scales(composer, 4, Along::Columns)});
+  return composer.add(
+      "Mul", {scales(composer, 1, Along::Rows, 3), scales(composer, 4, Along::Columns, 0)});
 }
 
 Value* linear_matmul(Composer& composer) {
   Value* sums = integer_product(composer, "MatMulInteger", composer.input(0), composer.input(3));
-  Value* factor = composer.add("Div", {product_scale(composer), scales(composer, 6, Along::Rows)});
+  Value* factor =
+      composer.add("Div", {product_scale(composer), scales(composer, 6, Along::Rows, 3)});
   return round_to_codes(composer, scale_sums(composer, sums, factor), composer.input(7));
 }
 
@@ -99,8 +105,8 @@ Value* quantized_gemm(Composer& composer) {
 Value* matmul_integer_to_float(Composer& composer) {
   Value* sums = composer.add("MatMulInteger", {composer.input(0), composer.input(1),
                                                composer.input(4), composer.input(5)});
-  Value* factor =
-      composer.add("Mul", {scales(composer, 2, Along::Rows), scales(composer, 3, Along::Columns)});
+  Value* factor = composer.add(
+      "Mul", {scales(composer, 2, Along::Rows, 1), scales(composer, 3, Along::Columns, 0)});
   Value* result = composer.add("CastLike", {scale_sums(composer, sums, factor), composer.input(2)});
   return add_bias(composer, result, composer.input(6));
 }
@@ -110,7 +116,7 @@ Value* dynamic_quantize_matmul(Composer& composer) {
       composer.add({.op_type = "DynamicQuantizeLinear"}, {composer.input(0)}, 3);
   Value* sums =
       composer.add("MatMulInteger", {left[0], composer.input(1), left[2], composer.input(3)});
-  Value* factor = composer.add("Mul", {left[1], scales(composer, 2, Along::Columns)});
+  Value* factor = composer.add("Mul", {left[1], scales(composer, 2, Along::Columns, 0)});
   return add_bias(composer, scale_sums(composer, sums, factor), composer.input(4));
 }
 
