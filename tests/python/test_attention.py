@@ -166,3 +166,10 @@ def test_a_position_beyond_the_rotary_tables_is_refused():
     output = graph.RotaryEmbedding(tensor(graph, 1, 1, 1, 4), table, table, [[3]])
     with pytest.raises(kerf.Error, match="position 3 is outside"):
         run(graph, output)
+
+
+def test_rotary_tables_of_float16():
+    graph = Graph(23)
+    tokens = graph.input(graph.floats(1, 2, 3, 8).astype(np.float16))
+    tables = graph.floats(2, 9, 4).astype(np.float16)
+    check(graph, graph.RotaryEmbedding(tokens, *tables, [[8, 0, 3]]), tolerance=2e-3)

@@ -1,6 +1,7 @@
 #include "ops/attention/rotary.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "ops/attention/heads.h"
 #include "ops/registry.h"
@@ -8,28 +9,48 @@
 
 namespace kerf::ops {
 
-void Rotation::apply(const float* in, const float* cosines, const float* sines, int64_t position,
-                     float* out) const {
-  if (position < 0 || position >= positions) {
-    fail(ErrorCode::InvalidInput,
-         "the position {} is outside its rotary tables, which have {} rows; is the sequence too "
-         "long?",
-         position, positions);
+Rotation::Rotation(Preparation& preparation, size_t cosines, size_t head_size, bool is_interleaved)
+    : first_table_(cosines),
+      head_size_(head_size),
+      pairs_(preparation.shape(cosines).back()),
+      positions_(static_cast<int64_t>(
+          element_count(preparation.shape(cosines), 0, preparation.rank(cosines) - 1))),
+      is_interleaved_(is_interleaved) {
+  const size_t bytes = preparation.count(cosines) * sizeof(float);
+  const Layout layout{
+      .name = "rotary", .bytes = bytes, .pack = [&](const Tensor& source, void* out) {
+        std::memcpy(out, source.data(), bytes);
+      }};
+  for (size_t i = 0; i < tables_.size(); ++i) {
+    if (bytes > 0 && preparation.is_weight(cosines + i))
+      tables_[i] = preparation.take_packed(cosines + i, layout);
   }
-  cosines += position * pairs;
-  sines += position * pairs;
+}
+
+void Rotation::apply(const Buffers& buffers, const float* in, int64_t position, float* out) const {
+  if (position < 0 || position >= positions_) {
+    fail(ErrorCode::InvalidInput,
+         "the position {} is outside the {} of its rotary tables; is the sequence too long?",
+         position, positions_);
+  }
+  const auto row = [&](size_t table) {
+    const auto* taken = tables_[table].data<float>();
+    return (taken ? taken : buffers.in<float>(first_table_ + table)) + position * pairs_;
+  };
+  const float* cosines = row(0);
+  const float* sines = row(1);
   const auto turn = [&](size_t pair, size_t first, size_t second) {
     const float x = in[first];
     const float y = in[second];
     out[first] = cosines[pair] * x - sines[pair] * y;
     out[second] = sines[pair] * x + cosines[pair] * y;
   };
-  if (is_interleaved) {
-    for (size_t i = 0; i < pairs; ++i) turn(i, 2 * i, 2 * i + 1);
+  if (is_interleaved_) {
+    for (size_t i = 0; i < pairs_; ++i) turn(i, 2 * i, 2 * i + 1);
   } else {
-    for (size_t i = 0; i < pairs; ++i) turn(i, i, pairs + i);
+    for (size_t i = 0; i < pairs_; ++i) turn(i, i, pairs_ + i);
   }
-  std::copy(in + 2 * pairs, in + head_size, out + 2 * pairs);
+  std::copy(in + 2 * pairs_, in + head_size_, out + 2 * pairs_);
 }
 
 namespace {
@@ -67,12 +88,8 @@ class RotaryEmbedding final : public Operator {
   Kernel prepare(Preparation& preparation) const override {
     const Shape sizes = *to_shape(input_dims(preparation));
     const HeadLayout layout = HeadLayout::dense(sizes, preparation.rank(0) == 3);
-    const Shape table = preparation.shape(1);
-    const Rotation rotation{.head_size = static_cast<size_t>(sizes[3]),
-                            .pairs = static_cast<size_t>(table.back()),
-                            .is_interleaved = is_interleaved_,
-                            .positions = preparation.has(3) ? table[0] : table[0] * table[1]};
-    const size_t period = preparation.has(3) ? preparation.count(3) : element_count(table, 0, 2);
+    const Rotation rotation(preparation, 1, sizes[3], is_interleaved_);
+    const size_t period = preparation.has(3) ? preparation.count(3) : rotation.positions();
     return [=](const Buffers& buffers) {
       const auto* positions = buffers.in<int64_t>(3);
       buffers.team().for_ranges(
@@ -81,9 +98,8 @@ class RotaryEmbedding final : public Operator {
               const auto row = static_cast<int64_t>(token % period);
               for (int64_t head = 0; head < sizes[1]; ++head) {
                 const size_t start = layout.at(token / sizes[2], head, token % sizes[2]);
-                rotation.apply(buffers.in<float>(0) + start, buffers.in<float>(1),
-                               buffers.in<float>(2), positions ? positions[row] : row,
-                               buffers.out<float>() + start);
+                rotation.apply(buffers, buffers.in<float>(0) + start,
+                               positions ? positions[row] : row, buffers.out<float>() + start);
               }
             }
           });

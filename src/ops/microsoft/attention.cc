@@ -102,6 +102,8 @@ Value* mask_bias(Composer& parts, size_t input, const Attended& operands) {
                       ? outside_bounds(parts, input, operands)
                       : unsqueeze(parts, parts.add("LessOrEqual", {mask, parts.number(0, mask)}),
                                   rank == 2 ? Shape{1, 2} : Shape{1});
+  // This refuses a mask that is too short, which the standard operator would pad.
+  hidden = parts.add("Expand", {hidden, parts.add("Shape", {key_positions(parts, operands)})});
   return bias_where(parts, hidden, parts.attributes().real("mask_filter_value", -10000));
 }
 

@@ -75,10 +75,11 @@ struct CacheUpdate {
         std::copy_n(in, query[3], out);
         continue;
       }
-      const int64_t position = !given              ? past + token
-                               : is_first_prompt() ? std::min(given[0], rotation->positions) + token
-                                                   : given[batch * query[2] + token];
-      rotation->apply(in, buffers.in<float>(Cosines), buffers.in<float>(Sines), position, out);
+      const int64_t position = !given ? past + token
+                               : is_first_prompt()
+                                   ? std::min(given[0], rotation->positions()) + token
+                                   : given[batch * query[2] + token];
+      rotation->apply(buffers, in, position, out);
     }
   }
 
@@ -244,10 +245,10 @@ class GroupQueryAttention final : public Operator {
     return dims;
   }
 
-  CacheUpdate plan_update(const Operands& inputs) const {
-    const Shape query = *to_shape(query_dims(inputs));
-    const int64_t past = inputs.has(PastKey) ? inputs.shape(PastKey)[2] : 0;
-    const int64_t total = inputs.integer(Total);
+  CacheUpdate plan_update(Preparation& preparation) const {
+    const Shape query = *to_shape(query_dims(preparation));
+    const int64_t past = preparation.has(PastKey) ? preparation.shape(PastKey)[2] : 0;
+    const int64_t total = preparation.integer(Total);
     CacheUpdate update{.query = query,
                        .cache = {query[0], shared_heads_, std::max(past, total), query[3]},
                        .past_capacity = past,
@@ -256,17 +257,13 @@ class GroupQueryAttention final : public Operator {
       return CacheUpdate::Source{input, static_cast<size_t>(first * query[3]),
                                  HeadLayout::dense({query[0], heads, query[2], query[3]}, true)};
     };
-    const int64_t heads = heads_in_query(inputs);
-    const bool is_packed = !inputs.has(Keys);
+    const int64_t heads = heads_in_query(preparation);
+    const bool is_packed = !preparation.has(Keys);
     update.sources = {source(Queries, heads, 0),
                       is_packed ? source(Queries, heads, heads_) : source(Keys, shared_heads_, 0),
                       is_packed ? source(Queries, heads, heads_ + shared_heads_)
                                 : source(Values, shared_heads_, 0)};
-    if (rotates_) {
-      const Shape table = inputs.shape(Cosines);
-      update.rotation = {static_cast<size_t>(query[3]), static_cast<size_t>(table[1]),
-                         is_interleaved_, table[0]};
-    }
+    if (rotates_) update.rotation.emplace(preparation, Cosines, query[3], is_interleaved_);
     return update;
   }
 
