@@ -1,7 +1,10 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <limits>
 
 #include "base/arithmetic.h"
+#include "kernels/arithmetic.h"
 #include "kernels/normalize.h"
 #include "kernels/transpose.h"
 #include "ops/registry.h"
@@ -10,6 +13,25 @@
 
 namespace kerf::ops {
 namespace {
+
+/// Like kernels::softmax(), but the logarithm of a probability near 1 keeps its digits. A sum near
+/// 1 rounds them away, so that one is taken from the sum of the other probabilities.
+void softmax_row(const float* in, float* out, size_t count, bool is_logarithm) {
+  kernels::softmax(in, out, count, is_logarithm);
+  if (!is_logarithm) return;
+  constexpr float kNearCertain = -0x1p-10F;
+  float* peak = std::find_if(out, out + count, [](float value) { return value > kNearCertain; });
+  if (peak == out + count) return;
+  *peak = -std::numeric_limits<float>::infinity();
+  std::array<float, 1024> block;
+  float others = 0;
+  for (size_t i = 0; i < count; i += block.size()) {
+    const size_t size = std::min(block.size(), count - i);
+    kernels::activate({kernels::Activation::Kind::Exp}, out + i, block.data(), size);
+    others += kernels::sum(block.data(), size);
+  }
+  *peak = std::log1p(-others);
+}
 
 class Softmax final : public Operator {
  public:
@@ -38,8 +60,8 @@ class Softmax final : public Operator {
     return [=, is_logarithm = is_logarithm_](const Buffers& buffers) {
       buffers.team().for_ranges(outer, 4 * length, [&](size_t first, size_t last) {
         for (size_t row = first; row < last; ++row) {
-          kernels::softmax(buffers.in<float>(0) + row * length, buffers.out<float>() + row * length,
-                           length, is_logarithm);
+          softmax_row(buffers.in<float>(0) + row * length, buffers.out<float>() + row * length,
+                      length, is_logarithm);
         }
       });
     };
@@ -61,7 +83,7 @@ class Softmax final : public Operator {
         kernels::transpose_words(buffers.in<float>(0) + offset, inner, rows, length, length,
                                  columns);
         for (size_t i = 0; i < columns; ++i)
-          kernels::softmax(rows + i * length, rows + i * length, length, is_logarithm);
+          softmax_row(rows + i * length, rows + i * length, length, is_logarithm);
         kernels::transpose_words(rows, length, buffers.out<float>() + offset, inner, columns,
                                  length);
       });
@@ -76,13 +98,16 @@ class Softmax final : public Operator {
           const size_t offset = line / inner * end + line % inner;
           const double* in = buffers.in<double>(0) + offset;
           double* out = buffers.out<double>() + offset;
-          double largest = in[0];
-          for (size_t i = 0; i < end; i += inner) largest = std::max(largest, in[i]);
-          double sum = 0;
-          for (size_t i = 0; i < end; i += inner) sum += std::exp(in[i] - largest);
-          const double logarithm = std::log(sum);
+          size_t peak = 0;
+          for (size_t i = 0; i < end; i += inner) peak = in[i] > in[peak] ? i : peak;
+          const double largest = in[peak];
+          double others = 0;
           for (size_t i = 0; i < end; i += inner)
-            out[i] = is_logarithm ? in[i] - largest - logarithm : std::exp(in[i] - largest) / sum;
+            others += std::exp(in[i] - largest) - (i == peak ? 1 : 0);
+          const double logarithm = std::log1p(others);
+          for (size_t i = 0; i < end; i += inner)
+            out[i] = is_logarithm ? in[i] - largest - logarithm
+                                  : std::exp(in[i] - largest) / (1 + others);
         }
       });
     };
