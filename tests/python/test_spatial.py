@@ -80,6 +80,13 @@ def test_batch_normalization_by_element():
     check(g, g.BatchNormalization(g.input(g.floats(2, 3, 4)), *abs(g.floats(4, 3, 4)), spatial=0))
 
 
+def test_batch_normalization_by_channel_with_spatial_cleared():
+    g = Graph(opset=7)
+    inputs = g.input(g.floats(2, 3, 4)), *abs(g.floats(4, 3))
+    cleared, plain = run(g, g.BatchNormalization(*inputs, spatial=0), g.BatchNormalization(*inputs))
+    np.testing.assert_array_equal(cleared, plain)
+
+
 def test_simplified_layer_normalization():
     g = Graph()
     outputs = g.SimplifiedLayerNormalization(g.input(g.floats(2, 3, 40)), g.floats(40), outputs=2)

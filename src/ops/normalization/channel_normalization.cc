@@ -60,7 +60,7 @@ class BatchNormalization final : public Operator {
   void infer(Inference& inference) const override {
     const Dims& dims = inference.dims(0);
     inference.output().dims = dims;
-    const size_t end = plane_axis(dims.size());
+    const size_t end = plane_axis(inference);
     const Dim channels = end < 2 ? Dim(1) : product(std::span(dims).subspan(1, end - 1));
     for (size_t input = 1; input < 5; ++input) inference.require_count(input, channels);
     for (size_t i = 1; i < inference.output_count(); ++i)
@@ -74,7 +74,7 @@ class BatchNormalization final : public Operator {
     const Shape shape = preparation.shape(0);
     const size_t batch = shape.empty() ? 1 : static_cast<size_t>(shape[0]);
     const size_t channels = preparation.count(1);
-    const size_t size = element_count(shape, plane_axis(shape.size()), shape.size());
+    const size_t size = element_count(shape, plane_axis(preparation), shape.size());
     return visit_float(preparation.type(0), [&]<typename T>(T) {
       return is_training_ ? training_kernel<T>(batch, channels, size)
                           : inference_kernel<T>(batch, channels, size);
@@ -82,8 +82,12 @@ class BatchNormalization final : public Operator {
   }
 
  private:
-  /// The first of the axes along which the parameters do not vary.
-  size_t plane_axis(size_t rank) const { return is_spatial_ ? std::min<size_t>(rank, 2) : rank; }
+  /// The first of the axes along which the parameters do not vary. MXNet clears `spatial` even
+  /// though its parameters are per channel.
+  size_t plane_axis(const Operands& inputs) const {
+    return is_spatial_ || inputs.rank(1) == 1 ? std::min<size_t>(inputs.rank(0), 2)
+                                              : inputs.rank(0);
+  }
 
   template <typename T>
   Kernel inference_kernel(size_t batch, size_t channels, size_t size) const {
