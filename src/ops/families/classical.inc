@@ -1,0 +1,7 @@
+FAMILY(categories)
+FAMILY(features)
+FAMILY(linear_models)
+FAMILY(support_vectors)
+FAMILY(tree_models)
+FAMILY(strings)
+FAMILY(tf_idf)
