@@ -16,7 +16,12 @@ class Whisper(torch.nn.Module):
         )
 
     def forward(self, features, tokens):
-        return self.model(input_features=features, decoder_input_ids=tokens, use_cache=False).logits
+        return self.model(
+            input_features=features,
+            decoder_input_ids=tokens,
+            decoder_attention_mask=torch.ones_like(tokens),
+            use_cache=False,
+        ).logits
 
 
 class CachedGpt(torch.nn.Module):
