@@ -22,17 +22,20 @@ void softmax_vectors(const float* in, float* out, size_t count, bool logarithm) 
   });
   highest = hn::MaxOfLanes(Floats(), highest);
 
-  Vector total = splat(0);
+  // The maxima's powers of 1 are counted apart: beside them, the others could be lost in rounding.
+  Vector maxima = splat(0);
+  Vector others = splat(0);
   for_vectors(count, [&](size_t i, size_t lanes) KERF_LAMBDA {
     const Vector shifted = load(in + i, lanes) - highest;
-    const Vector power = bounded_exp(shifted);
+    const Vector power = first_lanes(bounded_exp(shifted), lanes, 0);
     store(logarithm ? shifted : power, out + i, lanes);
-    total = total + first_lanes(power, lanes, 0);
+    maxima = maxima + hn::IfThenElseZero(shifted == splat(0), power);
+    others = others + hn::IfThenZeroElse(shifted == splat(0), power);
   });
 
-  const float sum = sum_of_lanes(total);
-  const Vector scale = splat(logarithm ? 1 : 1 / sum);
-  const Vector shift = splat(logarithm ? -std::log(sum) : 0);
+  const float excess = sum_of_lanes(maxima) - 1 + sum_of_lanes(others);
+  const Vector scale = splat(logarithm ? 1 : 1 / (1 + excess));
+  const Vector shift = splat(logarithm ? -std::log1p(excess) : 0);
   for_vectors(count, [&](size_t i, size_t lanes) KERF_LAMBDA {
     store(hn::MulAdd(load(out + i, lanes), scale, shift), out + i, lanes);
   });

@@ -50,7 +50,8 @@ struct Traits {
   bool random = false;
 };
 
-/// Computes a node's outputs. It allocates nothing, and keeps no state between runs.
+/// Computes a node's outputs. It allocates nothing, and keeps no state between runs, but for the
+/// count of them that a random operator needs.
 using Kernel = std::function<void(const Buffers&)>;
 
 /// Runs a node's subgraph, which an attribute names, on its inputs. The runtime binds the captures.

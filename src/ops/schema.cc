@@ -91,7 +91,8 @@ const Schema* Schema::find(const Operation& operation) {
 int64_t newest_ir_version() { return kNewestIrVersion; }
 
 void Schema::require_known_opset(int64_t version) {
-  if (version < kOldestOpset || version > kNewestOpset) {
+  // An older opset runs if its operators have not changed since: the table has only those.
+  if (version < 1 || version > kNewestOpset) {
     fail(ErrorCode::Unsupported,
          "the model uses ONNX opset {}, and Kerf runs opsets {} to {}; export it with one of those",
          version, kOldestOpset, kNewestOpset);

@@ -190,8 +190,15 @@ std::string plan_key(const Segment& segment, std::span<const Tensor> tensors) {
     append(static_cast<int64_t>(tensor.type()));
     append(std::ssize(tensor.shape()));
     for (const int64_t size : tensor.shape()) append(size);
-    if (segment.is_shaping[i] && tensor.size() > 0)
+    if (!segment.is_shaping[i] || tensor.byte_size() == 0) continue;
+    if (tensor.type() != ElementType::String) {
       key.append(static_cast<const char*>(tensor.data()), tensor.byte_size());
+      continue;
+    }
+    for (const std::string_view text : tensor.values<std::string_view>()) {
+      append(std::ssize(text));
+      key += text;
+    }
   }
   return key;
 }

@@ -40,6 +40,17 @@ def test_a_feed_forward_block_is_three_kernels(spelling):
     assert kernels_of(model, g.feed) == ["MatMul", "MatMul", "LayerNormalization"]
 
 
+@pytest.mark.parametrize(("summed_axis", "kernels"), [(1, 2), (0, 11)])
+def test_a_spelled_out_softmax_is_fused_only_over_one_axis(summed_axis, kernels):
+    g = Graph(opset=11)
+    x = g.input(g.floats(3, 3, 4))
+    shifted = [g.Sub(x, g.ReduceMax(x, axes=[-2])) for _ in range(2)]
+    powers = [g.Exp(value) for value in shifted]
+    sums = [g.ReduceSum(power, axes=[summed_axis]) for power in powers]
+    model = check(g, g.Div(powers[0], sums[0]), g.Sub(shifted[1], g.Log(sums[1])))
+    assert len(kernels_of(model, g.feed)) == kernels
+
+
 def test_near_misses_are_not_fused():
     g = Graph(opset=11)
     x, y = g.input(g.floats(4, 4)), g.input(g.floats(4, 4))

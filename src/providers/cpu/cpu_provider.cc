@@ -14,7 +14,7 @@ Graph CpuProvider::compile(Graph piece) const {
   if (!optimizes_) return piece;
   // Each walk needs the one before to be complete: a pattern is absorbed only once the nodes that
   // it has made needless are gone.
-  constexpr std::array kPatterns = {cpu::fuse_gated_activation, cpu::fuse_gelu,
+  constexpr std::array kPatterns = {cpu::fuse_gated_activation, cpu::fuse_gelu, cpu::fuse_softmax,
                                     cpu::fuse_layer_normalization, cpu::lower_dense};
   constexpr std::array kLayout = {remove_no_op, fold_constants, merge_transposes,
                                   cpu::move_channels_last};

@@ -64,13 +64,21 @@ bool absorb_gelu_gate(const Value* value, const Value* x, Patch& patch) {
   return true;
 }
 
+/// The one axis that a reduction works on, if it has only one and keeps it.
+std::optional<size_t> kept_axis(const Node* reduction) {
+  const std::optional<Dims>& dims = reduction ? reduction->input(0)->facts.dims : std::nullopt;
+  if (!dims || !reduction->attributes.flag("keepdims", true)) return std::nullopt;
+  const std::optional<Dims> axes =
+      ops::IntegerList(*reduction, "axes", 1).traced(Operands(input_facts(*reduction)));
+  if (!axes || axes->size() != 1 || !axes->front().is_number()) return std::nullopt;
+  return resolve_axis(axes->front().number(), dims->size());
+}
+
 /// The ReduceMean that computes `value`, if it keeps its axes and reduces only the last.
 Node* row_mean(const Value* value) {
   Node* mean = match::producer(value, "ReduceMean");
-  if (!mean || !value->facts.dims || !mean->attributes.flag("keepdims", true)) return nullptr;
-  const std::optional<Dims> axes =
-      ops::IntegerList(*mean, "axes", 1).traced(Operands(input_facts(*mean)));
-  return axes == Dims{-1} || axes == Dims{std::ssize(*value->facts.dims) - 1} ? mean : nullptr;
+  const std::optional<size_t> axis = kept_axis(mean);
+  return axis && value->facts.has_rank(*axis + 1) ? mean : nullptr;
 }
 
 /// The node that computes `value`, if it squares `base`.
@@ -142,6 +150,27 @@ bool fuse_gelu(const Node& node, Patch& patch) {
         patch.add(lowered("Gelu", ops::activation_operator({Kind::Gelu})), {x}));
   }
   return false;
+}
+
+bool fuse_softmax(const Node& node, Patch& patch) {
+  Node* logarithm = node.is("Sub") ? match::producer(node.input(1), "Log") : nullptr;
+  if (!logarithm && !node.is("Div")) return false;
+  Node* sum = match::producer(logarithm ? logarithm->input(0) : node.input(1), "ReduceSum");
+  Node* power = sum ? match::producer(sum->input(0), "Exp") : nullptr;
+  Node* shift = power ? match::producer(power->input(0), "Sub") : nullptr;
+  Node* highest = shift ? match::producer(shift->input(1), "ReduceMax") : nullptr;
+  const std::optional<size_t> axis = kept_axis(highest);
+  if (!axis || axis != kept_axis(sum) || highest->input(0) != shift->input(0) ||
+      node.input(0) != (logarithm ? shift : power)->output()) {
+    return false;
+  }
+  for (Node* inner : {highest, shift, power, sum, logarithm}) {
+    if (inner) patch.absorb(inner);
+  }
+  return patch.replace_with(patch.add({.op_type = logarithm ? "LogSoftmax" : "Softmax",
+                                       .attributes = {{"axis", static_cast<int64_t>(*axis)}},
+                                       .opset = 13},
+                                      {shift->input(0)}));
 }
 
 bool fuse_layer_normalization(const Node& node, Patch& patch) {

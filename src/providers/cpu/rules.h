@@ -2,7 +2,7 @@
 
 #include "passes/rewrite.h"
 
-/// The CPU provider's rewrites. All are for float32.
+/// The CPU provider's rewrites. They are for float32, unless they say otherwise.
 namespace kerf::cpu {
 
 /// A node that only this provider can run.
@@ -16,6 +16,8 @@ inline Operation lowered(std::string op_type, std::shared_ptr<const Operator> op
 bool fuse_gated_activation(const Node& node, Patch& patch);
 /// x * (1 + Erf(x / sqrt(2))) / 2, with its factors in any order.
 bool fuse_gelu(const Node& node, Patch& patch);
+/// Softmax and LogSoftmax of any type, which are faster and more accurate than their parts.
+bool fuse_softmax(const Node& node, Patch& patch);
 bool fuse_layer_normalization(const Node& node, Patch& patch);
 
 // channels_last.cc
