@@ -11,6 +11,8 @@ from onnx.defs import OpSchema
 TABLE = Path(__file__).resolve().parent.parent / "src/ops/schemas.generated.inc"
 
 OLDEST_OPSET = 7
+# ONNX Runtime's optimizer writes this one into models of any opset.
+EARLY_SCHEMAS = {("LayerNormalization", 17): 1}
 
 
 def type_mask(types: list[str]) -> int:
@@ -43,7 +45,8 @@ def format_row(schema: OpSchema) -> str:
         for name, attribute in sorted(schema.attributes.items())
     )
     texts = ", ".join(f'"{text}"' for text in (inputs, outputs, types, attributes))
-    return f'{{"{schema.domain}", "{schema.name}", {schema.since_version}, {texts}}},'
+    since = EARLY_SCHEMAS.get((schema.name, schema.since_version), schema.since_version)
+    return f'{{"{schema.domain}", "{schema.name}", {since}, {texts}}},'
 
 
 def render_table() -> str:

@@ -248,7 +248,7 @@ constexpr std::array<Row, 617> kRows = {{
 {"", "LSTM", 7, "X:10 W:10 R:10 B:?0 sequence_lens:?1 initial_h:?0 initial_c:?0 P:?0", "Y:?0 Y_h:?0 Y_c:?0", "c02 40", "activation_alpha activation_beta activations clip direction hidden_size input_forget"},
 {"", "LSTM", 14, "X:10 W:10 R:10 B:?0 sequence_lens:?1 initial_h:?0 initial_c:?0 P:?0", "Y:?0 Y_h:?0 Y_c:?0", "c02 40", "activation_alpha activation_beta activations clip direction hidden_size input_forget layout"},
 {"", "LSTM", 22, "X:10 W:10 R:10 B:?0 sequence_lens:?1 initial_h:?0 initial_c:?0 P:?0", "Y:?0 Y_h:?0 Y_c:?0", "10c02 40", "activation_alpha activation_beta activations clip direction hidden_size input_forget layout"},
-{"", "LayerNormalization", 17, "X:10 Scale:10 B:?0", "Y:10 Mean:?1 InvStdDev:?1", "10c02 10002", "axis epsilon stash_type"},
+{"", "LayerNormalization", 1, "X:10 Scale:10 B:?0", "Y:10 Mean:?1 InvStdDev:?1", "10c02 10002", "axis epsilon stash_type"},
 {"", "LeakyRelu", 6, "X:10", "Y:10", "c02", "alpha"},
 {"", "LeakyRelu", 16, "X:10", "Y:10", "10c02", "alpha"},
 {"", "Less", 7, "A:10 B:10", "C:11", "c02 200", ""},

@@ -45,7 +45,9 @@ Tensor shifted_bias(const std::vector<Tensor>& sources, float epsilon) {
 
 bool fold_batch_normalization(const Node& node, Patch& patch) {
   Node* conv = node.is("BatchNormalization") ? match::producer(node.input(0), "Conv") : nullptr;
-  if (!conv || node.outputs().size() > 1 || node.attributes.flag("training_mode")) return false;
+  if (!conv || node.outputs().size() > 1 || node.attributes.flag("training_mode") ||
+      !node.attributes.flag("spatial", true))
+    return false;
   const auto is_weight = [](const Value* value) {
     return !value || (match::is_float32(value) && value->facts.constant);
   };

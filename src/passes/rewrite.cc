@@ -142,8 +142,13 @@ class Rewriter {
 };
 
 void rewrite(Graph& graph, std::span<const Rule> rules) {
+  // Rules are optional, so if some ever undo each other, the walk goes on without them.
+  constexpr size_t kMostVisitsPerNode = 64;
+  size_t visits_left = kMostVisitsPerNode * (graph.nodes().size() + 1);
   const auto visit = [&](Graph::Position position) {
     infer_node(*position, Hints::Ignored);
+    if (visits_left == 0) return std::next(position);
+    --visits_left;
     for (const Rule rule : rules) {
       Patch patch;
       Rewriter rewriter(graph, *position, patch);

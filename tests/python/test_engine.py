@@ -167,3 +167,23 @@ def test_a_long_chain_needs_no_recursion():
     model = g.model(x)
     model.graph.node.reverse()
     np.testing.assert_array_equal(kerf.run(kerf.split(model, parts=4), g.feed)[x], g.feed["x0"])
+
+
+def test_a_normalization_by_element_is_not_folded_into_a_filter():
+    g = Graph(opset=7)
+    features = conv(g, g.input(g.floats(1, 2, 3, 3)), 2, 4)
+    check(g, g.BatchNormalization(features, *np.abs(g.floats(4, 4, 3, 3)), spatial=0))
+
+
+def test_one_dimensional_layers_meet_a_tensor_in_the_other_order():
+    g = Graph()
+    features = g.Conv(g.input(g.floats(1, 3, 9)), g.floats(4, 3, 1))
+    model = check(g, g.Conv(g.Mul(features, g.input(g.floats(1, 4, 9))), g.floats(2, 4, 3)))
+    assert kernels_of(model, g.feed) == [
+        "Transpose",
+        "Conv",
+        "Transpose",
+        "Mul",
+        "Conv",
+        "Transpose",
+    ]

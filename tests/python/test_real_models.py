@@ -1,6 +1,7 @@
 """Whole and cut in three, real architectures agree with ONNX Runtime."""
 
 import numpy as np
+import onnxruntime as ort
 import pytest
 
 import kerf
@@ -45,6 +46,17 @@ def check_encoder(path, folder, batch, seq):
 
 def test_real_minilm(real_minilm, tmp_path):
     check_encoder(real_minilm, tmp_path, "batch_size", "sequence_length")
+
+
+def test_real_minilm_as_onnx_runtime_optimizes_it(real_minilm, tmp_path):
+    options = ort.SessionOptions()
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.optimized_model_filepath = str(tmp_path / "optimized.onnx")
+    reference = ort.InferenceSession(real_minilm, options)
+    assert "com.microsoft" in {node.domain for node in kerf.load(tmp_path / "optimized.onnx").nodes}
+    session = kerf.InferenceSession(tmp_path / "optimized.onnx")
+    for feed in padded_batches(real_minilm):
+        assert_agree(reference.run(None, feed), session.run(None, feed))
 
 
 @pytest.mark.models

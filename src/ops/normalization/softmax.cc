@@ -1,10 +1,7 @@
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <limits>
 
 #include "base/arithmetic.h"
-#include "kernels/arithmetic.h"
 #include "kernels/normalize.h"
 #include "kernels/transpose.h"
 #include "ops/registry.h"
@@ -13,25 +10,6 @@
 
 namespace kerf::ops {
 namespace {
-
-/// Like kernels::softmax(), but the logarithm of a probability near 1 keeps its digits. A sum near
-/// 1 rounds them away, so that one is taken from the sum of the other probabilities.
-void softmax_row(const float* in, float* out, size_t count, bool is_logarithm) {
-  kernels::softmax(in, out, count, is_logarithm);
-  if (!is_logarithm) return;
-  constexpr float kNearCertain = -0x1p-10F;
-  float* peak = std::find_if(out, out + count, [](float value) { return value > kNearCertain; });
-  if (peak == out + count) return;
-  *peak = -std::numeric_limits<float>::infinity();
-  std::array<float, 1024> block;
-  float others = 0;
-  for (size_t i = 0; i < count; i += block.size()) {
-    const size_t size = std::min(block.size(), count - i);
-    kernels::activate({kernels::Activation::Kind::Exp}, out + i, block.data(), size);
-    others += kernels::sum(block.data(), size);
-  }
-  *peak = std::log1p(-others);
-}
 
 class Softmax final : public Operator {
  public:
@@ -60,8 +38,8 @@ class Softmax final : public Operator {
     return [=, is_logarithm = is_logarithm_](const Buffers& buffers) {
       buffers.team().for_ranges(outer, 4 * length, [&](size_t first, size_t last) {
         for (size_t row = first; row < last; ++row) {
-          softmax_row(buffers.in<float>(0) + row * length, buffers.out<float>() + row * length,
-                      length, is_logarithm);
+          kernels::softmax(buffers.in<float>(0) + row * length, buffers.out<float>() + row * length,
+                           length, is_logarithm);
         }
       });
     };
@@ -83,7 +61,7 @@ class Softmax final : public Operator {
         kernels::transpose_words(buffers.in<float>(0) + offset, inner, rows, length, length,
                                  columns);
         for (size_t i = 0; i < columns; ++i)
-          softmax_row(rows + i * length, rows + i * length, length, is_logarithm);
+          kernels::softmax(rows + i * length, rows + i * length, length, is_logarithm);
         kernels::transpose_words(rows, length, buffers.out<float>() + offset, inner, columns,
                                  length);
       });

@@ -13,6 +13,9 @@ namespace {
 
 /// The version in which the nodes that are added here take their axes as attributes.
 constexpr int64_t kOpset = 12;
+/// An attribute that marks the Transposes back to ONNX's order. Their permutation cannot tell them:
+/// for three axes it is the same in both directions.
+constexpr const char* kRestoresOrder = "__restores_order";
 
 /// Builds the channels-last form of one node.
 class Mover {
@@ -42,30 +45,27 @@ class Mover {
   }
 
  private:
-  bool is_added_transpose(const Node* node, const Shape& permutation) const {
-    return node && node->is("Transpose") && node->opset == kOpset && !node->origins.empty() &&
-           node->attributes.integers("perm") == permutation;
-  }
-
   /// The channels-last tensor that `value` is the transpose of, if there is one.
   Value* last_form(const Value* value) const {
-    const Node* producer = value ? value->producer() : nullptr;
-    return is_added_transpose(producer, ops::to_channels_first(rank_)) ? producer->input(0)
-                                                                       : nullptr;
-  }
-
-  Value* transpose(Value* value, const Shape& permutation) {
-    return patch_.add(
-        {.op_type = "Transpose", .attributes = {{"perm", permutation}}, .opset = kOpset}, {value});
+    const Node* producer = match::producer(value, "Transpose");
+    return producer && producer->attributes.has(kRestoresOrder) && value->facts.has_rank(rank_)
+               ? producer->input(0)
+               : nullptr;
   }
 
   Value* to_last(Value* value) {
-    Value* known = last_form(value);
-    return known ? known : transpose(value, ops::to_channels_last(rank_));
+    if (Value* known = last_form(value)) return known;
+    return patch_.add({.op_type = "Transpose",
+                       .attributes = {{"perm", ops::to_channels_last(rank_)}},
+                       .opset = kOpset},
+                      {value});
   }
 
   bool replace_with_first_form(Value* result) {
-    return patch_.replace_with(transpose(result, ops::to_channels_first(rank_)));
+    const Attributes attributes = {{"perm", ops::to_channels_first(rank_)},
+                                   {kRestoresOrder, int64_t{1}}};
+    return patch_.replace_with(
+        patch_.add({.op_type = "Transpose", .attributes = attributes, .opset = kOpset}, {result}));
   }
 
   bool replace_image_operator(OperatorPtr op, std::vector<Value*> inputs) {

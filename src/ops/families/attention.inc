@@ -1,7 +1,0 @@
-FAMILY(attention)
-FAMILY(flex_attention)
-FAMILY(rotary)
-FAMILY(stateful)
-FAMILY(microsoft_fused)
-FAMILY(microsoft_attention)
-FAMILY(group_query_attention)

@@ -1,7 +1,0 @@
-FAMILY(categories)
-FAMILY(features)
-FAMILY(linear_models)
-FAMILY(support_vectors)
-FAMILY(tree_models)
-FAMILY(strings)
-FAMILY(tf_idf)

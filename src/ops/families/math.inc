@@ -1,6 +1,0 @@
-FAMILY(bitwise)
-FAMILY(cumulative)
-FAMILY(determinant)
-FAMILY(einsum)
-FAMILY(losses)
-FAMILY(ranking)

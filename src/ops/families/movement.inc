@@ -1,7 +1,0 @@
-FAMILY(fourier)
-FAMILY(position_patterns)
-FAMILY(random)
-FAMILY(rearrange)
-FAMILY(recurrent)
-FAMILY(scatter)
-FAMILY(signal_filters)

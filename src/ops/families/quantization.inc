@@ -1,6 +1,0 @@
-FAMILY(bit_packing)
-FAMILY(block_formats)
-FAMILY(integer_products)
-FAMILY(linear_quantization)
-FAMILY(matmul_n_bits)
-FAMILY(quantized_composites)

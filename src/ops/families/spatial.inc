@@ -1,6 +1,0 @@
-FAMILY(channel_normalization)
-FAMILY(columns)
-FAMILY(grid_sample)
-FAMILY(non_max_suppression)
-FAMILY(region_pooling)
-FAMILY(transposed_convolution)
