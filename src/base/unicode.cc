@@ -10,7 +10,9 @@ constexpr uint32_t kReplacement = 0xfffd;
 /// The least code that needs 2, 3 and 4 bytes.
 constexpr std::array<uint32_t, 3> kLeast = {0x80, 0x800, 0x10000};
 
-bool is_character(uint32_t code) { return code <= 0x10ffff && (code < 0xd800 || code > 0xdfff); }
+bool is_character(uint32_t code) {
+  return code <= kLastCodePoint && (code < 0xd800 || code > 0xdfff);
+}
 
 }  // namespace
 
@@ -28,12 +30,13 @@ Character first_character(std::string_view text) {
   return code >= kLeast[length - 2] && is_character(code) ? Character{code, length} : kInvalid;
 }
 
-std::vector<uint32_t> code_points(std::string_view text) {
-  std::vector<uint32_t> codes;
+std::optional<std::u32string> decode_utf8(std::string_view text) {
+  std::u32string codes;
   while (!text.empty()) {
     const Character character = first_character(text);
+    if (character.length == 0) return std::nullopt;
     codes.push_back(character.code);
-    text.remove_prefix(std::max<size_t>(character.length, 1));
+    text.remove_prefix(character.length);
   }
   return codes;
 }

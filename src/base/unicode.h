@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace kerf {
+
+inline constexpr char32_t kLastCodePoint = 0x10ffff;
 
 struct Character {
   uint32_t code;
@@ -16,8 +18,8 @@ struct Character {
 /// The first character of a text that is not empty.
 Character first_character(std::string_view text);
 
-/// A byte that is no valid UTF-8 becomes U+FFFD.
-std::vector<uint32_t> code_points(std::string_view text);
+/// The code points of `text`, or nothing if it is not UTF-8.
+std::optional<std::u32string> decode_utf8(std::string_view text);
 
 /// A code that Unicode lacks becomes U+FFFD.
 void append_utf8(uint32_t code, std::string& text);

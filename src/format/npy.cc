@@ -97,13 +97,16 @@ Tensor decode_strings(const Tensor& codes) {
 }
 
 Tensor encode_strings(const Tensor& strings) {
-  std::vector<std::vector<uint32_t>> texts;
+  std::vector<std::u32string> texts;
   size_t length = 1;
   for (const std::string_view text : strings.values<std::string_view>()) {
-    length = std::max(length, texts.emplace_back(code_points(text)).size());
+    const std::optional<std::u32string> codes = decode_utf8(text);
+    if (!codes)
+      fail(ErrorCode::Unsupported, "NumPy's files cannot hold {}, which is not UTF-8", quote(text));
+    length = std::max(length, texts.emplace_back(*codes).size());
   }
   std::vector<uint32_t> codes;
-  for (std::vector<uint32_t>& text : texts) {
+  for (std::u32string& text : texts) {
     text.resize(length);
     codes.insert(codes.end(), text.begin(), text.end());
   }

@@ -62,9 +62,7 @@ def test_node(name):
     prepared = kerf.backend.prepare(case.model)
     for inputs, outputs in case.data_sets:
         expected = to_value(list(outputs))
-        assert_similar(
-            expected, prepared.run(to_value(list(inputs))), case.rtol, case.atol
-        )
+        assert_similar(expected, prepared.run(to_value(list(inputs))), case.rtol, case.atol)
         assert_inferred_shapes_hold(case.model, expected)
 
 
@@ -76,7 +74,9 @@ def read_values(folder, kind):
 @pytest.mark.parametrize("name", [as_case(path.name) for path in sorted(DATA.glob("simple/*"))])
 def test_simple_model(name):
     folder = DATA / "simple" / name
-    results = kerf.backend.prepare(folder / "model.onnx").run(read_values(folder / "test_data_set_0", "input"))
+    results = kerf.backend.prepare(folder / "model.onnx").run(
+        read_values(folder / "test_data_set_0", "input")
+    )
     assert_similar(read_values(folder / "test_data_set_0", "output"), results, 1e-3, 1e-7)
 
 

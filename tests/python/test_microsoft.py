@@ -232,10 +232,13 @@ def test_group_query_attention_refuses(last_position, attributes, message):
         kerf.InferenceSession(graph.model(output)).run(None, graph.feed)
 
 
-def test_a_mask_that_is_too_short_is_refused():
+@pytest.mark.parametrize("is_bias", [False, True])
+def test_a_mask_that_is_too_short_is_refused(is_bias):
     graph = Graph()
     tokens = tensor(graph, 1, 4, 8)
-    mask = integers(graph, 2, 1, 3)
-    output = graph.MultiHeadAttention(tokens, tokens, tokens, None, mask, num_heads=2, **MICROSOFT)
+    masks = [None, tensor(graph, 1, 2, 4, 3)] if is_bias else [integers(graph, 2, 1, 3)]
+    output = graph.MultiHeadAttention(
+        tokens, tokens, tokens, None, *masks, num_heads=2, **MICROSOFT
+    )
     with pytest.raises(kerf.Error, match="broadcast"):
         kerf.InferenceSession(graph.model(output)).run(None, graph.feed)

@@ -122,33 +122,52 @@ def test_magika():
     run({"bytes": text.astype(np.int32).reshape(2, 2048)})
 
 
+def check_by_stage(model, cuts, feed, unjudged=()):
+    """Judges each stage on ONNX Runtime's results of the earlier ones.
+
+    A vocoder magnifies the rounding in what precedes it, so that end to end ONNX Runtime's own
+    optimization levels differ from each other by more than the tolerance.
+    """
+    tensors = dict(feed)
+    for stage in kerf.split(model, at=cuts, verify=False):
+        inputs = {arg.name: tensors[arg.name] for arg in stage.inputs}
+        names = [arg.name for arg in stage.outputs]
+        tensors.update(zip(names, oracle(stage.to_proto()).run(None, inputs), strict=True))
+        results = kerf.run(stage, inputs)
+        judged = [name for name in names if name not in unjudged]
+        assert_agree([tensors[name] for name in judged], [results[name] for name in judged])
+    for name, result in kerf.run(model, feed).items():
+        assert result.shape == tensors[name].shape
+        assert np.isfinite(result).all()
+
+
 @pytest.mark.models
-def test_piper(random):
+@pytest.mark.parametrize("length", [13, 40])
+def test_piper(random, length):
     path = from_hub("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx")
-    run = sessions(without_noise(path))
-    for length in 40, 13:
-        feed = {
-            "input": random.integers(1, 100, (1, length)),
-            "input_lengths": np.array([length]),
-            "scales": np.float32([0.667, 1, 0.8]),
-        }
-        run(feed)
+    feed = {
+        "input": random.integers(1, 100, (1, length)),
+        "input_lengths": np.array([length]),
+        "scales": np.float32([0.667, 1, 0.8]),
+    }
+    check_by_stage(without_noise(path), ["/dec/conv_pre/Conv"], feed)
     assert np.isfinite(kerf.InferenceSession(path).run(None, feed)[0]).all()
 
 
 @pytest.mark.models
 def test_kokoro(random):
-    run = sessions(
-        without_noise(from_hub("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx"))
-    )
+    model = without_noise(from_hub("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx"))
     style = random.normal(0, 0.1, (1, 256)).astype(np.float32)
-    run(
-        {
-            "input_ids": np.array([[0, 50, 83, 54, 156, 57, 135, 0]]),
-            "style": style,
-            "speed": np.float32([1]),
-        }
+    feed = {
+        "input_ids": np.array([[0, 50, 83, 54, 156, 57, 135, 0]]),
+        "style": style,
+        "speed": np.float32([1]),
+    }
+    pitch, spectrum = (
+        f"/decoder/decoder/generator/{node}_output_0" for node in ("f0_upsamp/Resize", "Concat_3")
     )
+    # The spectrum holds the phases of bins that are nearly empty, which rounding alone decides.
+    check_by_stage(model, [pitch, spectrum], feed, unjudged=[spectrum])
 
 
 @pytest.mark.models

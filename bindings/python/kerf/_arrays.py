@@ -23,7 +23,8 @@ def numpy_dtype(name: str) -> np.dtype[Any]:
         except ImportError:
             message = f"NumPy alone cannot hold {name}; run `pip install ml_dtypes`"
             raise Error(message, "unsupported") from None
-        return np.dtype(getattr(ml_dtypes, name))
+        scalar_type: type[np.generic] = getattr(ml_dtypes, name)
+        return np.dtype(scalar_type)
     return np.dtype(name)
 
 

@@ -66,7 +66,8 @@ class _Initializers(Mapping[str, Array]):
     def __getitem__(self, name: str) -> Array:
         if name not in self._names:
             raise KeyError(name)
-        return to_python(self._model.initializer(name))
+        array: Array = to_python(self._model.initializer(name))
+        return array
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)

@@ -92,6 +92,11 @@ Value* outside_bounds(Composer& parts, size_t input, const Attended& operands) {
                           parts.add("Less", {positions, ends_and_starts[1]})});
 }
 
+/// Refuses a mask or a bias that is too short, which the standard operator would pad.
+Value* over_all_keys(Composer& parts, Value* value, const Attended& operands) {
+  return parts.add("Expand", {value, parts.add("Shape", {key_positions(parts, operands)})});
+}
+
 /// What the padding mask adds to the scores.
 Value* mask_bias(Composer& parts, size_t input, const Attended& operands) {
   Value* mask = parts.input(input);
@@ -102,13 +107,13 @@ Value* mask_bias(Composer& parts, size_t input, const Attended& operands) {
                       ? outside_bounds(parts, input, operands)
                       : unsqueeze(parts, parts.add("LessOrEqual", {mask, parts.number(0, mask)}),
                                   rank == 2 ? Shape{1, 2} : Shape{1});
-  // This refuses a mask that is too short, which the standard operator would pad.
-  hidden = parts.add("Expand", {hidden, parts.add("Shape", {key_positions(parts, operands)})});
+  hidden = over_all_keys(parts, hidden, operands);
   return bias_where(parts, hidden, parts.attributes().real("mask_filter_value", -10000));
 }
 
 /// Returns the result, and then the present keys and values if they are wanted.
 Values attend(Composer& parts, const Attended& operands, size_t mask, Value* bias) {
+  if (bias) bias = over_all_keys(parts, bias, operands);
   const auto add_bias = [&](Value* more) { bias = bias ? parts.add("Add", {bias, more}) : more; };
   if (parts.input(mask)) add_bias(mask_bias(parts, mask, operands));
   const bool is_causal = parts.attributes().flag("unidirectional");

@@ -1,9 +1,10 @@
 #include "ops/text/regex.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/fail.h"
-#include "ops/text/utf8.h"
+#include "base/unicode.h"
 
 namespace kerf::ops {
 namespace {

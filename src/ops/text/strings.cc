@@ -4,10 +4,10 @@
 #include <unordered_set>
 
 #include "base/fail.h"
+#include "base/unicode.h"
 #include "ops/elementwise/broadcast.h"
 #include "ops/registry.h"
 #include "ops/text/regex.h"
-#include "ops/text/utf8.h"
 
 namespace kerf::ops {
 namespace {
@@ -122,7 +122,7 @@ std::string change_case(std::string_view text, Case to) {
     } else if (c >= first && c < first + 26) {
       c ^= 0x20;
     }
-    append_utf8(changed, c);
+    append_utf8(c, changed);
   }
   return changed;
 }
