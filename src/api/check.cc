@@ -10,17 +10,21 @@
 namespace kerf {
 namespace {
 
+/// None if they cannot be guessed. Kernels are then tried only where the sizes are fixed.
+std::map<std::string, Shape> sample_shapes(const ModelPtr& model) {
+  try {
+    return choose_shapes(PipelineDefinition::of(model), {});
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 void check_stage(const ModelPtr& model, CheckReport& report) {
   check_model(*model, report);
   if (!report.will_run) return;
   Graph graph = seeded_copy(model->graph);
-  try {
-    for (const auto& [name, shape] : choose_shapes(PipelineDefinition::of(model), {})) {
-      graph.find(name)->facts.dims = to_dims(shape);
-    }
-  } catch (
-      const Error&) {  // NOLINT(bugprone-empty-catch): kernels are tried where sizes are known.
-  }
+  for (const auto& [name, shape] : sample_shapes(model))
+    graph.find(name)->facts.dims = to_dims(shape);
   check_kernels(std::move(graph), report);
 }
 

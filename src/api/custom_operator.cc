@@ -141,8 +141,9 @@ void register_operator(CustomOperator custom) {
     fail(ErrorCode::InvalidArgument,
          "Kerf has the operator {} already; give yours a domain of its own", quote(custom.name));
   }
-  Registry::global().add<UserOperator>(name,
-                                       std::make_shared<const CustomOperator>(std::move(custom)));
+  const auto shared = std::make_shared<const CustomOperator>(std::move(custom));
+  Registry::global().add(
+      name, [shared](const Node& node) { return std::make_shared<UserOperator>(node, shared); });
 }
 
 std::map<std::string, std::vector<std::string>> supported_operators() {

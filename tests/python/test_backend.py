@@ -56,7 +56,7 @@ def assert_inferred_shapes_hold(model, expected):
             assert all(size == actual for size, actual in pairs if isinstance(size, int))
 
 
-@pytest.mark.parametrize("name", map(as_case, NODE_CASES))
+@pytest.mark.parametrize("name", [as_case(name) for name in NODE_CASES])
 def test_node(name):
     case = NODE_CASES[name]
     prepared = kerf.backend.prepare(case.model)
