@@ -179,19 +179,6 @@ class MaxRoiPool final : public RegionPooling {
   explicit MaxRoiPool(const Node& node)
       : RegionPooling(node, node.attributes.integers("pooled_shape"), 5) {}
 
-  Kernel prepare(Preparation& preparation) const override {
-    const Shape shape = preparation.shape(0);
-    const auto regions = static_cast<size_t>(preparation.shape(1)[0]);
-    return visit_float(preparation.type(0), [&]<typename T>(T) -> Kernel {
-      return [=, *this](const Buffers& buffers) {
-        buffers.team().for_each(regions, [&](size_t region, size_t) {
-          pool(buffers.in<T>(0), shape, buffers.in<T>(1) + 5 * region,
-               buffers.out<T>() + region * shape[1] * bins()[0] * bins()[1]);
-        });
-      };
-    });
-  }
-
  private:
   /// The pixels of one bin along an axis, as far as they lie in the image.
   template <typename T>
@@ -225,6 +212,20 @@ class MaxRoiPool final : public RegionPooling {
         out[channel * count + bin] = largest;
       }
     }
+  }
+
+  // Below the template that its lambda calls, or Clang 16 fails to instantiate that.
+  Kernel prepare(Preparation& preparation) const override {
+    const Shape shape = preparation.shape(0);
+    const auto regions = static_cast<size_t>(preparation.shape(1)[0]);
+    return visit_float(preparation.type(0), [&]<typename T>(T) -> Kernel {
+      return [=, *this](const Buffers& buffers) {
+        buffers.team().for_each(regions, [&](size_t region, size_t) {
+          pool(buffers.in<T>(0), shape, buffers.in<T>(1) + 5 * region,
+               buffers.out<T>() + region * shape[1] * bins()[0] * bins()[1]);
+        });
+      };
+    });
   }
 };
 

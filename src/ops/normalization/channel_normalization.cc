@@ -197,21 +197,6 @@ class LocalResponseNormalization final : public Operator {
     inference.output().dims = inference.dims(0);
   }
 
-  Kernel prepare(Preparation& preparation) const override {
-    const Shape shape = preparation.shape(0);
-    const auto pixels = static_cast<int64_t>(element_count(shape, 2, shape.size()));
-    return visit_float(preparation.type(0), [&]<typename T>(T) -> Kernel {
-      return [=, *this](const Buffers& buffers) {
-        buffers.team().for_ranges(shape[0] * shape[1], 16 * pixels, [&](size_t begin, size_t end) {
-          for (size_t plane = begin; plane < end; ++plane) {
-            normalize(buffers.in<T>(0) + plane * pixels, static_cast<int64_t>(plane) % shape[1],
-                      shape[1], pixels, buffers.out<T>() + plane * pixels);
-          }
-        });
-      };
-    });
-  }
-
  private:
   /// `in` and `out` point to the plane of `channel`.
   template <typename T>
@@ -225,6 +210,22 @@ class LocalResponseNormalization final : public Operator {
     const T weight = alpha_ / static_cast<T>(size_);
     for (int64_t i = 0; i < pixels; ++i)
       out[i] = in[i] / std::pow(bias_ + weight * out[i], T{beta_});
+  }
+
+  // Below the template that its lambda calls, or Clang 16 fails to instantiate that.
+  Kernel prepare(Preparation& preparation) const override {
+    const Shape shape = preparation.shape(0);
+    const auto pixels = static_cast<int64_t>(element_count(shape, 2, shape.size()));
+    return visit_float(preparation.type(0), [&]<typename T>(T) -> Kernel {
+      return [=, *this](const Buffers& buffers) {
+        buffers.team().for_ranges(shape[0] * shape[1], 16 * pixels, [&](size_t begin, size_t end) {
+          for (size_t plane = begin; plane < end; ++plane) {
+            normalize(buffers.in<T>(0) + plane * pixels, static_cast<int64_t>(plane) % shape[1],
+                      shape[1], pixels, buffers.out<T>() + plane * pixels);
+          }
+        });
+      };
+    });
   }
 
   int64_t size_;
@@ -248,6 +249,23 @@ class LpNormalization final : public Operator {
     inference.output().dims = inference.dims(0);
   }
 
+ private:
+  template <typename T>
+  static void normalize(const T* in, size_t end, size_t step, bool squares, T* out) {
+    // In units of the largest magnitude, the sum can neither overflow nor vanish.
+    T unit = 0;
+    for (size_t i = 0; i < end; i += step) unit = std::max(unit, std::abs(in[i]));
+    if (unit == 0 || std::isinf(unit)) unit = 1;
+    double sum = 0;
+    for (size_t i = 0; i < end; i += step) {
+      const T magnitude = std::abs(in[i]) / unit;
+      sum += squares ? magnitude * magnitude : magnitude;
+    }
+    const auto norm = static_cast<T>(squares ? std::sqrt(sum) : sum);
+    for (size_t i = 0; i < end; i += step) out[i] = norm == 0 ? 0 : in[i] / unit / norm;
+  }
+
+  // Below the template that its lambda calls, or Clang 16 fails to instantiate that.
   Kernel prepare(Preparation& preparation) const override {
     const Shape shape = preparation.shape(0);
     const size_t axis = resolve_axis(axis_, shape.size());
@@ -264,22 +282,6 @@ class LpNormalization final : public Operator {
         });
       };
     });
-  }
-
- private:
-  template <typename T>
-  static void normalize(const T* in, size_t end, size_t step, bool squares, T* out) {
-    // In units of the largest magnitude, the sum can neither overflow nor vanish.
-    T unit = 0;
-    for (size_t i = 0; i < end; i += step) unit = std::max(unit, std::abs(in[i]));
-    if (unit == 0 || std::isinf(unit)) unit = 1;
-    double sum = 0;
-    for (size_t i = 0; i < end; i += step) {
-      const T magnitude = std::abs(in[i]) / unit;
-      sum += squares ? magnitude * magnitude : magnitude;
-    }
-    const auto norm = static_cast<T>(squares ? std::sqrt(sum) : sum);
-    for (size_t i = 0; i < end; i += step) out[i] = norm == 0 ? 0 : in[i] / unit / norm;
   }
 
   int64_t axis_;
