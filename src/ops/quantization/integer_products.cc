@@ -1,10 +1,9 @@
 #include <algorithm>
 
-#include "kerf/text.h"
 #include "ops/elementwise/broadcast.h"
 #include "ops/quantization/tiled_product.h"
 #include "ops/registry.h"
-#include "ops/spatial/sliding_window.h"
+#include "ops/spatial/convolution_geometry.h"
 #include "tensor/blockwise.h"
 #include "tensor/strided_walk.h"
 
@@ -209,41 +208,25 @@ bool is_pointwise(const kernels::Window& window) {
 /// For each image and group, the product of the filters with the windows.
 class ConvInteger final : public Operator {
  public:
-  explicit ConvInteger(const Node& node)
-      : window_(node.attributes), groups_(node.attributes.integer("group", 1)) {
-    if (groups_ < 1) fail(ErrorCode::InvalidModel, "it has {} groups", groups_);
-  }
+  explicit ConvInteger(const Node& node) : geometry_(node.attributes) {}
 
   void infer(Inference& inference) const override {
-    const ImageDims image = ImageDims::of(inference.dims(0), ChannelOrder::First);
-    const Dims& filter = inference.dims(1);
-    if (filter.size() != inference.rank(0))
-      fail(ErrorCode::InvalidModel, "its input and its weights must have the same number of axes");
-    if (differ(image.channels, filter[1] * groups_)) {
-      fail(ErrorCode::InvalidModel, "its weights expect {} input channels, but the input has {}",
-           (filter[1] * groups_).number(), image.channels.number());
-    }
-    if (filter[0].is_number() && filter[0].number() % groups_ != 0) {
-      fail(ErrorCode::InvalidModel, "{} output channels cannot form {} groups", filter[0].number(),
-           groups_);
-    }
-    inference.output().dims =
-        ImageDims{image.batch, filter[0], window_.output_space(image.space, kernel(inference))}
-            .joined(ChannelOrder::First);
+    const Dims dims = geometry_.output_dims(inference, ChannelOrder::First);
+    inference.output().dims = dims;
     if (inference.has(kToZeroPoint)) inference.require_count(kToZeroPoint, 1);
-    if (has_zero_per_filter(inference)) inference.require_count(1 + kToZeroPoint, filter[0]);
+    if (has_zero_per_filter(inference)) inference.require_count(1 + kToZeroPoint, dims[1]);
   }
 
   double flops_per_output(const Operands& inputs) const override {
-    return 2 * static_cast<double>(element_count(inputs.shape(1), 1, inputs.rank(1)));
+    return ConvolutionGeometry::flops_per_output(inputs);
   }
 
   Kernel prepare(Preparation& preparation) const override {
     const Shape input = preparation.shape(0);
     const Shape weights = preparation.shape(1);
-    const kernels::Window window = window_.resolve(
-        ImageDims::of(preparation.dims(0), ChannelOrder::First), kernel(preparation));
-    const auto groups = static_cast<size_t>(groups_);
+    const kernels::ConvolutionShape shape = geometry_.resolve(preparation, ChannelOrder::First);
+    const kernels::Window window = shape.window;
+    const size_t groups = shape.groups;
     const auto channels = static_cast<size_t>(weights[1]);
     const size_t rows = weights[0] / groups;
     const ByteMatrix images{.flip = ByteMatrix::flip_of(preparation.type(0)),
@@ -278,18 +261,7 @@ class ConvInteger final : public Operator {
     return inputs.has(1 + kToZeroPoint) && differ(product(inputs.dims(1 + kToZeroPoint)), 1);
   }
 
-  Shape kernel(const Operands& inputs) const {
-    const std::optional<Shape> sizes = to_shape({inputs.dims(1).begin() + 2, inputs.dims(1).end()});
-    if (!sizes) throw Undecided();
-    if (!window_.kernel_shape().empty() && *sizes != window_.kernel_shape()) {
-      fail(ErrorCode::InvalidModel, "its kernel_shape {} differs from that of its weights",
-           format_shape(window_.kernel_shape()));
-    }
-    return *sizes;
-  }
-
-  SlidingWindow window_;
-  int64_t groups_;
+  ConvolutionGeometry geometry_;
 };
 
 }  // namespace

@@ -4,62 +4,15 @@
 #include "ops/linear/packed_input.h"
 #include "ops/registry.h"
 #include "ops/spatial/channels_last.h"
-#include "ops/spatial/sliding_window.h"
+#include "ops/spatial/convolution_geometry.h"
 #include "tensor/shape.h"
 
 namespace kerf::ops {
 namespace {
 
-/// The attributes and the shape rule, for either order of channels.
-class Geometry {
- public:
-  explicit Geometry(const Attributes& attributes)
-      : window_(attributes), groups_(attributes.integer("group", 1)) {
-    if (groups_ < 1) fail(ErrorCode::InvalidModel, "it has {} groups", groups_);
-  }
-
-  Dims output_dims(const Operands& inputs, ChannelOrder order) const {
-    const ImageDims image = ImageDims::of(inputs.dims(0), order);
-    const Dims& filter = inputs.dims(1);
-    if (filter.size() != inputs.rank(0)) {
-      fail(ErrorCode::InvalidModel, "its input and its weights must have the same number of axes");
-    }
-    if (differ(image.channels, filter[1] * groups_)) {
-      fail(ErrorCode::InvalidModel, "its weights expect {} input channels, but the input has {}",
-           (filter[1] * groups_).number(), image.channels.number());
-    }
-    if (filter[0].is_number() && filter[0].number() % groups_ != 0) {
-      fail(ErrorCode::InvalidModel, "{} output channels cannot form {} groups", filter[0].number(),
-           groups_);
-    }
-    if (inputs.has(FusableLayer::kBias)) inputs.require_count(FusableLayer::kBias, filter[0]);
-    return ImageDims{image.batch, filter[0], window_.output_space(image.space, kernel(inputs))}
-        .joined(order);
-  }
-
-  kernels::ConvolutionShape resolve(const Preparation& preparation, ChannelOrder order) const {
-    const ImageDims image = ImageDims::of(preparation.dims(0), order);
-    return {.window = window_.resolve(image, kernel(preparation)),
-            .in_channels = static_cast<size_t>(image.channels.number()),
-            .out_channels = static_cast<size_t>(preparation.shape(1)[0]),
-            .groups = static_cast<size_t>(groups_),
-            .in_stride = preparation.row_stride(0)};
-  }
-
-  static double flops_per_output(const Operands& inputs) {
-    return 2 * static_cast<double>(element_count(inputs.shape(1), 1, inputs.rank(1)));
-  }
-
- private:
-  Shape kernel(const Operands& inputs) const { return window_.kernel_of(inputs.dims(1)); }
-
-  SlidingWindow window_;
-  int64_t groups_;
-};
-
 class ChannelsLastConv final : public FusableLayer {
  public:
-  explicit ChannelsLastConv(Geometry geometry, const Fusion& fusion = {})
+  explicit ChannelsLastConv(ConvolutionGeometry geometry, const Fusion& fusion = {})
       : FusableLayer({.strided = {0, kResidual}, .strided_output = true}, fusion),
         geometry_(std::move(geometry)) {}
 
@@ -75,7 +28,7 @@ class ChannelsLastConv final : public FusableLayer {
   }
 
   double flops_per_output(const Operands& inputs) const override {
-    return Geometry::flops_per_output(inputs);
+    return ConvolutionGeometry::flops_per_output(inputs);
   }
 
   Kernel prepare(Preparation& preparation) const override {
@@ -96,7 +49,7 @@ class ChannelsLastConv final : public FusableLayer {
   }
 
  private:
-  Geometry geometry_;
+  ConvolutionGeometry geometry_;
 };
 
 Kernel float64_kernel(const kernels::ConvolutionShape& shape) {
@@ -127,11 +80,13 @@ class Conv final : public Operator {
   explicit Conv(const Node& node) : Operator({.widens = true}), geometry_(node.attributes) {}
 
   void infer(Inference& inference) const override {
-    inference.output().dims = geometry_.output_dims(inference, ChannelOrder::First);
+    const Dims dims = geometry_.output_dims(inference, ChannelOrder::First);
+    if (inference.has(FusableLayer::kBias)) inference.require_count(FusableLayer::kBias, dims[1]);
+    inference.output().dims = dims;
   }
 
   double flops_per_output(const Operands& inputs) const override {
-    return Geometry::flops_per_output(inputs);
+    return ConvolutionGeometry::flops_per_output(inputs);
   }
 
   Kernel prepare(Preparation& preparation) const override {
@@ -141,13 +96,13 @@ class Conv final : public Operator {
   }
 
  private:
-  Geometry geometry_;
+  ConvolutionGeometry geometry_;
 };
 
 }  // namespace
 
 OperatorPtr channels_last_convolution(const Node& node) {
-  return std::make_shared<ChannelsLastConv>(Geometry(node.attributes));
+  return std::make_shared<ChannelsLastConv>(ConvolutionGeometry(node.attributes));
 }
 
 void register_convolution(Registry& registry) { registry.add<Conv>("Conv"); }
