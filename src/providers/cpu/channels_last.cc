@@ -1,12 +1,16 @@
-#include "ops/spatial/channels_last.h"
+#include "providers/cpu/channels_last.h"
 
 #include <algorithm>
+#include <array>
 
 #include "ops/bound_operator.h"
 #include "ops/integer_list.h"
 #include "ops/movement/transpose.h"
+#include "ops/spatial/channels_last.h"
 #include "passes/match.h"
-#include "providers/cpu/rules.h"
+#include "passes/rewrite.h"
+#include "passes/simplify.h"
+#include "providers/cpu/lowered.h"
 
 namespace kerf::cpu {
 namespace {
@@ -125,12 +129,17 @@ class Mover {
   size_t rank_;
 };
 
-}  // namespace
-
-bool move_channels_last(const Node& node, Patch& patch) {
+bool move_node(const Node& node, Patch& patch) {
   if (node.outputs().size() != 1 || !node.output() || !node.captures().empty()) return false;
   const std::optional<Dims>& dims = node.output()->facts.dims;
   return dims && dims->size() >= 3 && dims->size() <= 5 && Mover(node, patch, dims->size()).move();
+}
+
+}  // namespace
+
+void move_channels_last(Graph& graph) {
+  constexpr std::array kRules = {remove_no_op, fold_constants, merge_transposes, move_node};
+  rewrite(graph, kRules);
 }
 
 }  // namespace kerf::cpu

@@ -1,7 +1,11 @@
+#include "providers/cpu/epilogues.h"
+
+#include <array>
 #include "ops/bound_operator.h"
 #include "ops/linear/matmul.h"
 #include "passes/match.h"
-#include "providers/cpu/rules.h"
+#include "passes/rewrite.h"
+#include "providers/cpu/lowered.h"
 
 namespace kerf::cpu {
 namespace {
@@ -37,8 +41,7 @@ class Layer {
   const FusableLayer* op_;
 };
 
-}  // namespace
-
+/// Makes a fusable layer of a MatMul or a Gemm by a weight.
 bool lower_dense(const Node& node, Patch& patch) {
   if (!(node.is("MatMul") || node.is("Gemm")) || !match::is_float32(node.output())) return false;
   const Facts& weights = node.input(1)->facts;
@@ -82,6 +85,13 @@ bool fuse_activation(const Node& node, Patch& patch) {
   const std::optional<kernels::Activation> activation =
       BoundOperator(node)->as_activation(Operands(input_facts(node)));
   return activation && layer.extend(patch, {*activation});
+}
+
+}  // namespace
+
+void fuse_epilogues(Graph& graph) {
+  constexpr std::array kRules = {lower_dense, fuse_bias, fuse_residual, fuse_activation};
+  rewrite(graph, kRules);
 }
 
 }  // namespace kerf::cpu

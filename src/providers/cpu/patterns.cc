@@ -1,10 +1,14 @@
+#include "providers/cpu/patterns.h"
+
+#include <array>
 #include <numbers>
 
 #include "ops/bound_operator.h"
 #include "ops/elementwise/activation.h"
 #include "ops/integer_list.h"
 #include "passes/match.h"
-#include "providers/cpu/rules.h"
+#include "passes/rewrite.h"
+#include "providers/cpu/lowered.h"
 
 namespace kerf::cpu {
 namespace {
@@ -116,8 +120,7 @@ Value* fuse_standardization(const Value* value, Value* scale, Value* bias, Patch
   return result;
 }
 
-}  // namespace
-
+/// x * Sigmoid(x) and x * HardSigmoid(x).
 bool fuse_gated_activation(const Node& node, Patch& patch) {
   if (!node.is("Mul") || !match::is_float32(node.output())) return false;
   return match::either_order(&node, [&](Value* x, const Value* gated) {
@@ -136,6 +139,7 @@ bool fuse_gated_activation(const Node& node, Patch& patch) {
   });
 }
 
+/// x * (1 + Erf(x / sqrt(2))) / 2, with its factors in any order.
 bool fuse_gelu(const Node& node, Patch& patch) {
   Product product;
   if (!match::is_float32(node.output()) || !product.expand(&node, 1) ||
@@ -152,6 +156,7 @@ bool fuse_gelu(const Node& node, Patch& patch) {
   return false;
 }
 
+/// Softmax and LogSoftmax of any type, which are faster and more accurate than their parts.
 bool fuse_softmax(const Node& node, Patch& patch) {
   Node* logarithm = node.is("Sub") ? match::producer(node.input(1), "Log") : nullptr;
   if (!logarithm && !node.is("Div")) return false;
@@ -186,6 +191,14 @@ bool fuse_layer_normalization(const Node& node, Patch& patch) {
              return result && patch.replace_with(result);
            });
   });
+}
+
+}  // namespace
+
+void fuse_patterns(Graph& graph) {
+  constexpr std::array kRules = {fuse_gated_activation, fuse_gelu, fuse_softmax,
+                                 fuse_layer_normalization};
+  rewrite(graph, kRules);
 }
 
 }  // namespace kerf::cpu
