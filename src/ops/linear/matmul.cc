@@ -1,5 +1,3 @@
-#include "ops/linear/matmul.h"
-
 #include <algorithm>
 
 #include "base/arithmetic.h"
@@ -8,6 +6,7 @@
 #include "kernels/packing.h"
 #include "kernels/transpose.h"
 #include "ops/elementwise/broadcast.h"
+#include "ops/linear/matrix_product.h"
 #include "ops/linear/packed_input.h"
 #include "ops/movement/indices.h"
 #include "ops/registry.h"
@@ -19,44 +18,6 @@ namespace kerf::ops {
 namespace {
 
 using kernels::MatrixView;
-
-void require_same_depth(const Dim& left, const Dim& right) {
-  if (differ(left, right)) {
-    fail(ErrorCode::InvalidModel, "rows of {} elements cannot be multiplied with columns of {}",
-         left.number(), right.number());
-  }
-}
-
-/// The product of float32 rows with the second input, which is one matrix.
-class MatrixProduct {
- public:
-  MatrixProduct(Preparation& preparation, size_t rows, const MatrixView& matrix)
-      : gemm_({.rows = rows, .columns = matrix.columns, .run = matrix.run}, preparation.threads()),
-        packed_(
-            preparation, 1,
-            fmt::format("matrix panels {} column stride {}", kernels::vector_unit().panel_width,
-                        matrix.column_stride),
-            kernels::packed_size(matrix),
-            [matrix](const void* source, float* packed) { kernels::pack(matrix, source, packed); }),
-        scratch_(preparation.reserve_scratch(gemm_.scratch_bytes() * preparation.threads())),
-        matrix_(matrix) {}
-
-  void run(const Buffers& buffers, const float* left,
-           const kernels::Epilogue& epilogue = {}) const {
-    gemm_.run(buffers.team(), left, matrix_.run,
-              {.packed = packed_.get(buffers),
-               .out = buffers.out<float>(),
-               .out_stride = matrix_.columns,
-               .epilogue = epilogue},
-              buffers.scratch(scratch_));
-  }
-
- private:
-  kernels::Gemm gemm_;
-  PackedInput packed_;
-  size_t scratch_;
-  MatrixView matrix_;
-};
 
 /// The product for the types that have no vector kernel. Integers wrap around.
 template <typename T>
@@ -383,47 +344,7 @@ class GroupedMatMul final : public Operator {
   bool transposes_;
 };
 
-class DenseLayer final : public FusableLayer {
- public:
-  DenseLayer(bool is_transposed, const Fusion& fusion)
-      : FusableLayer({}, fusion), is_transposed_(is_transposed) {}
-
-  OperatorPtr with(const Fusion& fusion) const override {
-    return dense_layer(is_transposed_, fusion);
-  }
-
-  void infer(Inference& inference) const override {
-    inference.output().type = ElementType::Float32;
-    Dims dims = inference.dims(0);
-    require_same_depth(dims.back(), inference.dims(1)[is_transposed_ ? 1 : 0]);
-    dims.back() = inference.dims(1)[is_transposed_ ? 0 : 1];
-    inference.output().dims = dims;
-    check_epilogue(inference, dims);
-  }
-
-  double flops_per_output(const Operands& inputs) const override {
-    return 2 * static_cast<double>(inputs.shape(0).back());
-  }
-
-  Kernel prepare(Preparation& preparation) const override {
-    const Shape shape = preparation.shape(0);
-    const MatrixProduct product(
-        preparation, element_count(shape, 0, shape.size() - 1),
-        MatrixView::dense(shape.back(), preparation.output().shape.back(), is_transposed_));
-    return [product, epilogue = plan_epilogue(preparation)](const Buffers& buffers) {
-      product.run(buffers, buffers.in<float>(0), bind_epilogue(epilogue, buffers));
-    };
-  }
-
- private:
-  bool is_transposed_;
-};
-
 }  // namespace
-
-OperatorPtr dense_layer(bool weights_are_transposed, const Fusion& fusion) {
-  return std::make_shared<DenseLayer>(weights_are_transposed, fusion);
-}
 
 void register_matmul(Registry& registry) {
   registry.add<MatMul>("MatMul");

@@ -2,7 +2,7 @@
 
 #include <array>
 #include "ops/bound_operator.h"
-#include "ops/linear/matmul.h"
+#include "ops/linear/dense_layer.h"
 #include "passes/match.h"
 #include "passes/rewrite.h"
 #include "providers/cpu/lowered.h"
