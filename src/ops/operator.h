@@ -19,10 +19,19 @@ class InputSet {
     for (const int input : inputs) bits_ |= uint32_t{1} << input;
   }
 
-  constexpr bool contains(size_t input) const { return input < 32 && (bits_ >> input & 1) != 0; }
+  static constexpr InputSet all() {
+    InputSet set;
+    set.has_all_ = true;
+    return set;
+  }
+
+  constexpr bool contains(size_t input) const {
+    return has_all_ || (input < 32 && (bits_ >> input & 1) != 0);
+  }
 
  private:
   uint32_t bits_ = 0;
+  bool has_all_ = false;
 };
 
 /// What passes and the planner may assume about an operator.
@@ -33,7 +42,7 @@ struct Traits {
   InputSet overwritable = {};
   /// Inputs that the kernel copies as bytes, so that they need no alignment.
   InputSet unaligned = {};
-  /// Inputs whose rows may lie apart, as in a part of a wider tensor. The same for the output.
+  /// Inputs whose rows may lie apart, as in a part of a wider tensor. The same for the outputs.
   InputSet strided = {};
   bool strided_output = false;
   /// Each element of the output depends only on those at its position, after broadcasting.
@@ -48,6 +57,13 @@ struct Traits {
   bool data_dependent = false;
   /// Equal inputs may give different results, so it is never computed ahead of a run.
   bool random = false;
+};
+
+/// Where adjacent parts are cut out of a tensor. They are whole along every other axis.
+struct Cut {
+  size_t axis = 0;
+  /// The position of the first part on that axis.
+  size_t start = 0;
 };
 
 /// Computes a node's outputs. It allocates nothing, and keeps no state between runs, but for the
@@ -87,9 +103,15 @@ class Operator {
   /// Whether the first output has the first input's bytes, so that the kernel can be left out.
   virtual bool is_view(const Operands& /*inputs*/) const { return false; }
 
-  /// Whether it joins its inputs along their last axis. Their producers may then write straight
+  /// The axis along which it joins its inputs, if it does. Their producers may then write straight
   /// into the output, and the kernel skips what it finds in place.
-  virtual bool joins_rows(const Operands& /*inputs*/) const { return false; }
+  virtual std::optional<size_t> joined_axis(const Operands& /*inputs*/) const {
+    return std::nullopt;
+  }
+
+  /// Where its outputs lie in its first input, if they are adjacent parts of that. Their readers
+  /// may then read them there, and the kernel skips what it finds in place.
+  virtual std::optional<Cut> as_cut(const Operands& /*inputs*/) const { return std::nullopt; }
 
   /// The function that it applies to its first input, if an epilogue can apply it instead.
   virtual std::optional<kernels::Activation> as_activation(const Operands& /*inputs*/) const {

@@ -46,7 +46,8 @@ void Placement::find_hosts() {
       dense_readers[step->outputs[0]] = 0;
   }
   for (const Step* step : steps_) {
-    if (!step->op->joins_rows(Operands(facts_of(*step, facts_)))) continue;
+    const std::optional<size_t> axis = step->op->joined_axis(Operands(facts_of(*step, facts_)));
+    if (!axis || *axis + 1 != facts_.at(step->outputs[0]).dims->size()) continue;
     size_t offset = 0;
     for (const Slot part : step->inputs) {
       const auto found = dense_readers.find(part);

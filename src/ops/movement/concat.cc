@@ -62,8 +62,8 @@ class Concat final : public Operator {
     if (axis == 0) trace_contents(inference);
   }
 
-  bool joins_rows(const Operands& inputs) const override {
-    return resolve_axis(axis_, inputs.rank(0)) + 1 == inputs.rank(0);
+  std::optional<size_t> joined_axis(const Operands& inputs) const override {
+    return resolve_axis(axis_, inputs.rank(0));
   }
 
   Kernel prepare(Preparation& preparation) const override {
