@@ -1,129 +1,131 @@
 """Times Kerf beside ONNX Runtime and OpenVINO, and prints tables in Markdown.
 
-Each measurement is a fresh process, pinned to as many cores as it has threads. The engines take
-turns, in an order that rotates from round to round, and a figure is the median of the rounds. Every
-process's first and last result must agree with ONNX Runtime's.
+For each workload, each engine gets a fresh process, pinned to as many cores as it has threads. The
+processes take turns of some 40 ms, so that all see the machine at the same speeds, and a latency is
+the median of an engine's runs. The first and the last results are compared with ONNX Runtime's, and
+the exit status is 1 if any of Kerf's is off by more than 1e-4.
 """
 
 import argparse
-import json
 import os
-import statistics
-import subprocess
 import sys
 import tempfile
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-import numpy as np
-
-from bench import models
-from bench.worker import ENGINES
+from bench import models, tables
+from bench.engines import ENGINES, HELD_TO_AVX2, TITLES
+from bench.measure import Engines, Figures, measure
+from bench.workloads import SUITES, WORKLOADS
 
 TOLERANCE = 1e-4
-TITLES = {"kerf": "Kerf", "onnxruntime": "ONNX Runtime", "openvino": "OpenVINO"}
+PEERS = [engine for engine in ENGINES if engine != "kerf"]
 
-Figures = dict[str, float]
-"""By quantity: latency and startup in seconds, memory in MiB, and the error of the results."""
-
-
-def run_worker(engine: str, path: Path, threads: int, seconds: float, results: Path) -> Figures:
-    cores = sorted(os.sched_getaffinity(0))[-threads:]
-    arguments = map(str, (engine, path, threads, seconds, results))
-    done = subprocess.run(
-        [sys.executable, "-m", "bench.worker", *arguments],
-        env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},  # Or NumPy's threads spin at the start.
-        preexec_fn=lambda: os.sched_setaffinity(0, cores),
-        stdout=subprocess.PIPE,
-        check=True,
-    )
-    figures: Figures = json.loads(done.stdout)
-    return figures
+Measured = Mapping[str, Mapping[str, Figures]]
+"""By workload and by engine."""
 
 
-def measure_model(
-    path: Path, engines: list[str], threads: int, rounds: int, seconds: float
-) -> dict[str, Figures]:
-    samples: dict[str, list[Figures]] = defaultdict(list)
-    with tempfile.TemporaryDirectory() as folder:
-        files = [Path(folder, name) for name in ("first.npy", "last.npy")]
-        run_worker("onnxruntime", path, threads, 0, Path(folder))
-        expected = [np.load(file) for file in files]
-        for turn in range(rounds * len(engines)):
-            engine = engines[(turn + turn // len(engines)) % len(engines)]
-            figures = run_worker(engine, path, threads, seconds, Path(folder))
-            figures["error"] = max(
-                models.relative_error(wanted, np.load(file), by_column=path.stem == "yolov5s")
-                for wanted, file in zip(expected, files, strict=True)
-            )
-            if figures["error"] > TOLERANCE:
-                sys.exit(f"{TITLES[engine]} is off by {figures['error']:.1e} on {path.stem}")
-            samples[engine].append(figures)
-    return {
-        engine: {
-            quantity: (max if quantity == "error" else statistics.median)(
-                [r[quantity] for r in rows]
-            )
-            for quantity in rows[0]
-        }
-        for engine, rows in samples.items()
-    }
-
-
-def print_row(cells: Sequence[str]) -> None:
-    print("| " + " | ".join(cells) + " |")
-
-
-def print_table(
-    title: str, results: dict[str, dict[str, Figures]], quantity: str, scale: float
-) -> None:
-    """One quantity for each engine, and each peer's as a multiple of Kerf's."""
-    engines = list(next(iter(results.values())))
-    peers = [engine for engine in engines if engine != "kerf"]
-    print(f"\n{title}\n")
-    print_row(["Model", *(TITLES[e] for e in engines), *(f"{TITLES[p]} / Kerf" for p in peers)])
-    print_row(["---", *["---:"] * (len(engines) + len(peers))])
-    ratios = defaultdict(list)
-    for name, figures in results.items():
-        for peer in peers:
-            ratios[peer].append(figures[peer][quantity] / figures["kerf"][quantity])
-        values = [f"{figures[engine][quantity] * scale:.1f}" for engine in engines]
-        print_row([name, *values, *(f"{ratios[peer][-1]:.2f}" for peer in peers)])
-    means = [f"**{statistics.geometric_mean(ratios[peer]):.2f}**" for peer in peers]
-    print_row(["Geometric mean", *[""] * len(engines), *means])
-
-
-def main() -> None:
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("--models", nargs="+", choices=models.NAMES, default=models.NAMES)
-    parser.add_argument("--peers", nargs="+", choices=list(ENGINES)[1:], default=list(ENGINES)[1:])
-    parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=1, help="timed in each process")
+    add = parser.add_argument
+    add("--suite", nargs="+", choices=SUITES, help="the default is headline")
+    add("--models", nargs="+", choices=WORKLOADS, metavar="NAME", help="only these: %(choices)s")
+    add("--peers", nargs="+", choices=PEERS, default=PEERS)
+    add("--isa", choices=["avx2"], help="hold the engines to it, and leave out ONNX Runtime")
+    add("--threads", nargs="+", type=int, default=[1, 2])
+    add("--rounds", type=int, default=1, help="of fresh processes; a figure is their median")
+    add("--seconds", type=float, default=1, help="timed in each process")
     arguments = parser.parse_args()
     cores = len(os.sched_getaffinity(0))
     if arguments.rounds < 1 or not all(1 <= threads <= cores for threads in arguments.threads):
         parser.error(f"give 1 or more rounds, and 1 to {cores} threads")
+    if arguments.isa and not HELD_TO_AVX2.keys() & arguments.peers:
+        parser.error("ONNX Runtime cannot be held to AVX2; add openvino to --peers")
+    arguments.suite = arguments.suite or (list(SUITES) if arguments.models else ["headline"])
+    for name in arguments.models or []:
+        if not any(name in SUITES[suite] for suite in arguments.suite):
+            parser.error(f"{name} is not in {' or '.join(arguments.suite)}; leave out --suite")
+    return arguments
 
-    paths = models.exported(arguments.models)
-    engines = ["kerf", *arguments.peers]
-    print(", ".join(f"{TITLES[peer]} {version(peer)}" for peer in arguments.peers))
+
+def prepare_files(names: Sequence[str], folder: Path) -> dict[str, Path]:
+    """Each workload's model. Those that are made static are saved in `folder`."""
+    files = models.fetch(WORKLOADS[name].model for name in names)
+    paths = {name: files[WORKLOADS[name].model] for name in names}
+    for name in names:
+        if WORKLOADS[name].is_made_static:
+            shapes = {key: array.shape for key, array in next(WORKLOADS[name].feeds(0)).items()}
+            paths[name] = models.fix_shapes(paths[name], shapes, folder / f"{name}.onnx")
+    return paths
+
+
+def rows_of(measured: Measured, quantity: str, scale: float = 1) -> dict[str, dict[str, float]]:
+    return {
+        name: {engine: getattr(figures, quantity) * scale for engine, figures in row.items()}
+        for name, row in measured.items()
+    }
+
+
+def print_latencies(measured: Measured, engines: Sequence[str], setting: str) -> None:
+    rows = rows_of(measured, "latency", 1e3)
+    extras = {name: rows.pop(name) for name in measured if WORKLOADS[name].times_new_shapes}
+    if rows:
+        tables.print_comparison(f"Latency {setting}, in ms", rows, engines)
+    if extras:
+        tables.print_values(f"What a new shape adds {setting}, in ms", extras, engines)
+
+
+def print_costs(measured: Measured, engines: Sequence[str], setting: str) -> None:
+    startup, memory = rows_of(measured, "startup", 1e3), rows_of(measured, "memory")
+    tables.print_comparison(f"Load and first run {setting}, in ms", startup, engines)
+    tables.print_comparison(f"Peak memory {setting}, in MiB", memory, engines)
+
+
+def report_errors(measured: Measured, setting: str) -> bool:
+    """Returns whether Kerf's results are within the tolerance."""
+    errors = rows_of(measured, "error")
+    largest, name = max((row["kerf"], name) for name, row in errors.items())
+    print(f"\nKerf's largest error {setting}: {largest:.1e}, on {name}", flush=True)
+    for name, row in errors.items():
+        for engine, error in row.items():
+            if error > TOLERANCE:
+                print(f"{TITLES[engine]} is off by {error:.1e} on {name}, beyond {TOLERANCE:.0e}")
+    return largest <= TOLERANCE
+
+
+def run_suite(
+    suite: str, paths: Mapping[str, Path], engines: Engines, arguments: argparse.Namespace
+) -> bool:
+    agrees = True
     for threads in arguments.threads:
-        results = {}
+        measured = {}
         for name, path in paths.items():
             print(f"{name} on {threads}...", file=sys.stderr)
-            results[name] = measure_model(
-                path, engines, threads, arguments.rounds, arguments.seconds
+            measured[name] = measure(
+                name, path, engines, threads, arguments.rounds, arguments.seconds
             )
-        team = "1 thread" if threads == 1 else f"{threads} threads"
-        print_table(f"Latency on {team}, in ms", results, "latency", 1e3)
-        if threads == arguments.threads[-1]:
-            print_table(f"Load and first run on {team}, in ms", results, "startup", 1e3)
-            print_table(f"Peak memory on {team}, in MiB", results, "memory", 1)
-        error = max(figures["kerf"]["error"] for figures in results.values())
-        print(f"\nKerf's largest error on {team}: {error:.1e}", flush=True)
+        setting = f"on {threads} thread{'s' * (threads > 1)}{' with AVX2' * bool(arguments.isa)}"
+        print_latencies(measured, list(engines), setting)
+        if suite == "headline" and threads == arguments.threads[-1]:
+            print_costs(measured, list(engines), setting)
+        agrees &= report_errors(measured, setting)
+    return agrees
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    engines: Engines = {engine: {} for engine in ["kerf", *arguments.peers]}
+    if arguments.isa:
+        engines = {engine: HELD_TO_AVX2[engine] for engine in engines if engine in HELD_TO_AVX2}
+    print(", ".join(f"{TITLES[peer]} {version(peer)}" for peer in engines if peer in PEERS))
+    agrees = True
+    for suite in arguments.suite:
+        if names := [name for name in SUITES[suite] if name in (arguments.models or WORKLOADS)]:
+            print(f"\n## The {suite} suite", flush=True)
+            with tempfile.TemporaryDirectory() as folder:
+                agrees &= run_suite(suite, prepare_files(names, Path(folder)), engines, arguments)
+    sys.exit(0 if agrees else 1)
 
 
 if __name__ == "__main__":

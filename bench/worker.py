@@ -1,62 +1,18 @@
-"""Times one engine on one model, in a process of its own, and prints the result as JSON."""
+"""Runs one workload on one engine, in a process of its own that is stopped between requests."""
 
-import argparse
-import json
-import statistics
+import os
+import pickle
+import signal
+import subprocess
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from bench import models
-
-Run = Callable[[dict[str, NDArray[Any]]], NDArray[Any]]
-Open = Callable[[Path, int], Run]
-LEAST_RUNS = 5
-
-
-def session_opener(module: Any) -> Open:
-    def open_session(path: Path, threads: int) -> Run:
-        options = module.SessionOptions()
-        options.intra_op_num_threads = threads
-        session = module.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
-        return lambda inputs: session.run(None, inputs)[0]
-
-    return open_session
-
-
-def import_kerf() -> Open:
-    import kerf
-
-    return session_opener(kerf)
-
-
-def import_onnxruntime() -> Open:
-    import onnxruntime
-
-    return session_opener(onnxruntime)
-
-
-def import_openvino() -> Open:
-    import openvino
-
-    def open_request(path: Path, threads: int) -> Run:
-        # Left alone, it may compute in bf16.
-        settings = {
-            "INFERENCE_PRECISION_HINT": "f32",
-            "INFERENCE_NUM_THREADS": threads,
-            "PERFORMANCE_HINT": "LATENCY",
-        }
-        request = openvino.Core().compile_model(str(path), "CPU", settings).create_infer_request()
-        return lambda inputs: request.infer(inputs, share_inputs=True, share_outputs=True)[0]
-
-    return open_request
-
-
-ENGINES = {"kerf": import_kerf, "onnxruntime": import_onnxruntime, "openvino": import_openvino}
+from bench.engines import ENGINES
+from bench.workloads import WORKLOADS, Results
 
 
 def resident_mib(field: str) -> float:
@@ -64,40 +20,99 @@ def resident_mib(field: str) -> float:
     return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
 
 
-def measure(
-    engine: str, path: Path, threads: int, seconds: float, results: Path
-) -> dict[str, float]:
-    """Saves the first and the last result, which are for different inputs, into `results`."""
-    first_inputs, inputs = (models.make_inputs(path.stem, seed) for seed in (0, 1))
-    open_model = ENGINES[engine]()
-    baseline = resident_mib("VmRSS")
+class Runner:
+    """What happens in the process."""
 
-    start = time.perf_counter()
-    run = open_model(path, threads)
-    result = run(first_inputs)
-    startup = time.perf_counter() - start
-    np.save(results / "first.npy", result)
+    def __init__(self, engine: str, workload: str) -> None:
+        self.workload = WORKLOADS[workload]
+        self.open_model = ENGINES[engine]()
+        self.restart(seed=0)
+        self.baseline = resident_mib("VmRSS")
 
-    times: list[float] = []
-    while len(times) < LEAST_RUNS or sum(times) < seconds:
-        del result
+    def start(self, path: Path, threads: int) -> tuple[float, Results]:
+        """Returns the seconds that loading and the first run take, and the first results."""
         start = time.perf_counter()
-        result = run(inputs)
-        times.append(time.perf_counter() - start)
-    memory = resident_mib("VmHWM") - baseline
-    np.save(results / "last.npy", result)
-    return {"latency": statistics.median(times), "startup": startup, "memory": memory}
+        self.run = self.open_model(path, threads)
+        self.time_runs(1)
+        return time.perf_counter() - start, self.results
+
+    def restart(self, seed: int) -> None:
+        self.feeds = self.workload.feeds(seed)
+        self.feed = next(self.feeds)
+
+    def time_runs(self, count: int) -> list[float]:
+        times = []
+        for _ in range(count):
+            self.results: Results = ()
+            start = time.perf_counter()
+            self.results = self.run(self.feed)
+            times.append(time.perf_counter() - start)
+            self.feed = self.feeds.send(self.results)
+        return times
+
+    def finish(self) -> tuple[float, Results]:
+        """Returns the peak of memory in MiB, and the results for inputs not seen before."""
+        memory = resident_mib("VmHWM") - self.baseline
+        self.restart(seed=1)
+        self.time_runs(self.workload.checked_runs)
+        return memory, self.results
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("engine", choices=ENGINES)
-    parser.add_argument("path", type=Path)
-    parser.add_argument("threads", type=int)
-    parser.add_argument("seconds", type=float)
-    parser.add_argument("results", type=Path)
-    print(json.dumps(measure(**vars(parser.parse_args()))))
+class EngineError(Exception):
+    pass
+
+
+class Worker:
+    """A Runner's process, pinned to as many cores as it has threads.
+
+    Engines spin while they wait for work, and would take those cores from whichever has its turn.
+    So the process runs only while it answers a request.
+    """
+
+    def __init__(
+        self, engine: str, workload: str, threads: int, environment: Mapping[str, str]
+    ) -> None:
+        cores = sorted(os.sched_getaffinity(0))[-threads:]
+        self.process = subprocess.Popen(
+            [sys.executable, "-m", "bench.worker", engine, workload],
+            env={**os.environ, **environment, "OPENBLAS_NUM_THREADS": "1"},  # Or NumPy's spin.
+            preexec_fn=lambda: os.sched_setaffinity(0, cores),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+
+    def ask(self, method: str, *arguments: object) -> Any:
+        """Calls one of the Runner's methods."""
+        self.process.send_signal(signal.SIGCONT)
+        try:
+            pickle.dump((method, arguments), self.process.stdin)
+            self.process.stdin.flush()
+            error, answer = pickle.load(self.process.stdout)
+        except (EOFError, BrokenPipeError):
+            raise EngineError(f"its process ended with status {self.process.wait()}") from None
+        self.process.send_signal(signal.SIGSTOP)
+        if error:
+            raise EngineError(error)
+        return answer
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.communicate()
+
+
+def serve(engine: str, workload: str) -> None:
+    answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # What an engine prints is no answer.
+    runner = Runner(engine, workload)
+    with suppress(EOFError):
+        while True:
+            method, arguments = pickle.load(sys.stdin.buffer)
+            try:
+                pickle.dump((None, getattr(runner, method)(*arguments)), answers)
+            except Exception as error:
+                pickle.dump((repr(error), None), answers)
+            answers.flush()
 
 
 if __name__ == "__main__":
-    main()
+    serve(*sys.argv[1:])

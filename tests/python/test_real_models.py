@@ -6,19 +6,18 @@ import pytest
 
 import kerf
 from bench import models
+from bench.workloads import SUITES, padded_tokens
 from graphs import assert_agree, check_stage_files, oracle, run_chained
+
+ENCODERS = ("minilm", "bert_base")
 
 
 def padded_batches(path):
     random = np.random.default_rng(0)
     names = [arg.name for arg in kerf.load(path).inputs]
     for lengths in [128], [1], [37, 5, 20], [3, 64]:
-        mask = (np.arange(max(lengths)) < np.array(lengths)[:, None]).astype(np.int64)
-        tensors = {
-            "input_ids": random.integers(1000, 30000, mask.shape) * mask,
-            "attention_mask": mask,
-            "token_type_ids": np.zeros_like(mask),
-        }
+        tensors = padded_tokens(random, lengths)
+        tensors["token_type_ids"] = np.zeros_like(tensors["input_ids"])
         yield {name: tensors[name] for name in names}
 
 
@@ -60,16 +59,25 @@ def test_real_minilm_as_onnx_runtime_optimizes_it(real_minilm, tmp_path):
 
 
 @pytest.mark.models
-@pytest.mark.parametrize("name", models.ENCODERS)
+@pytest.mark.parametrize("name", ENCODERS)
 def test_encoder(name, tmp_path):
     check_encoder(models.exported([name])[name], tmp_path, "batch", "seq")
 
 
 @pytest.mark.models
-@pytest.mark.parametrize("name", models.IMAGE_SIZES)
+@pytest.mark.parametrize("name", [name for name in SUITES["headline"] if name not in ENCODERS])
 def test_vision_model(name, tmp_path):
     path = models.exported([name])[name]
-    check_model(path, [models.make_inputs(name, 0)], tmp_path, by_column=name == "yolov5s")
+    workload = SUITES["headline"][name]
+    check_model(path, [next(workload.feeds(0))], tmp_path, workload.by_column)
+
+
+@pytest.mark.models
+@pytest.mark.parametrize("name", [name for name in SUITES["general"] if name != "resnet18_real"])
+def test_other_architecture(name):
+    workload = SUITES["general"][name]
+    path, feed = models.exported([workload.model])[workload.model], next(workload.feeds(0))
+    assert_agree(oracle(path).run(None, feed), kerf.InferenceSession(path).run(None, feed))
 
 
 @pytest.mark.models
