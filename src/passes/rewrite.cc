@@ -8,14 +8,19 @@
 namespace kerf {
 
 Value* Patch::add(Operation operation, std::vector<Value*> inputs) {
-  Addition& addition = additions_.emplace_back();
-  addition.operation = std::move(operation);
-  addition.inputs = std::move(inputs);
-  return &addition.output;
+  return add_several(std::move(operation), std::move(inputs), 1)[0];
+}
+
+std::vector<Value*> Patch::add_several(Operation operation, std::vector<Value*> inputs,
+                                       size_t count) {
+  additions_.push_back({std::move(operation), std::move(inputs), std::vector<Value>(count)});
+  std::vector<Value*> outputs;
+  for (Value& output : additions_.back().outputs) outputs.push_back(&output);
+  return outputs;
 }
 
 Value* Patch::constant(WeightPtr weight) {
-  Value& value = additions_.emplace_back().output;
+  Value& value = additions_.emplace_back().outputs.emplace_back();
   value.facts = Facts::of(weight);
   value.initializer = std::move(weight);
   return &value;
@@ -63,7 +68,8 @@ class Rewriter {
 
     // A new value takes over the one that it replaces, and with it the name and the uses.
     std::unordered_map<const Value*, Value*> placed;
-    for (size_t i = 0; i < patch_.replacements_.size(); ++i) {
+    const size_t replaced = std::min(outputs.size(), patch_.replacements_.size());
+    for (size_t i = 0; i < replaced; ++i) {
       if (!outputs[i]) continue;
       if (is_added(patch_.replacements_[i]) &&
           placed.emplace(patch_.replacements_[i], outputs[i]).second)
@@ -77,20 +83,24 @@ class Rewriter {
 
     std::optional<Graph::Position> first;
     for (Patch::Addition& addition : patch_.additions_) {
-      Value*& output = placed[&addition.output];
-      if (!output) output = graph_.fresh_value(stem);
-      output->initializer = addition.output.initializer;
-      output->facts = addition.output.facts;
+      std::vector<Value*> results;
+      for (const Value& planned : addition.outputs) {
+        Value*& output = placed[&planned];
+        if (!output) output = graph_.fresh_value(stem);
+        output->initializer = planned.initializer;
+        output->facts = planned.facts;
+        results.push_back(output);
+      }
       if (!addition.operation) continue;
       Operation& operation = *addition.operation;
       operation.origins = origins;
       if (operation.opset == 0) operation.opset = opset;
       std::ranges::transform(addition.inputs, addition.inputs.begin(), in_graph);
       const Graph::Position position =
-          graph_.insert(next, std::move(operation), addition.inputs, {&output, 1});
+          graph_.insert(next, std::move(operation), addition.inputs, results);
       first = first.value_or(position);
     }
-    for (size_t i = 0; i < patch_.replacements_.size(); ++i) {
+    for (size_t i = 0; i < replaced; ++i) {
       if (outputs[i]) graph_.redirect_uses(outputs[i], in_graph(patch_.replacements_[i]));
     }
     remove_unneeded(former_operands);
@@ -99,8 +109,10 @@ class Rewriter {
 
  private:
   bool is_added(const Value* value) const {
-    return std::ranges::any_of(patch_.additions_,
-                               [&](const auto& addition) { return &addition.output == value; });
+    return std::ranges::any_of(patch_.additions_, [&](const Patch::Addition& addition) {
+      return std::ranges::any_of(addition.outputs,
+                                 [&](const Value& output) { return &output == value; });
+    });
   }
 
   std::vector<std::string> collect_origins() const {

@@ -14,6 +14,8 @@ class Patch {
  public:
   /// Adds a node with one output, and returns that. An opset of 0 stands for the matched node's.
   Value* add(Operation operation, std::vector<Value*> inputs);
+  /// The same for a node with `count` outputs.
+  std::vector<Value*> add_several(Operation operation, std::vector<Value*> inputs, size_t count);
   Value* constant(WeightPtr weight);
 
   /// Declares that the new nodes do this node's work too. The driver declines the patch if anything
@@ -32,7 +34,7 @@ class Patch {
     /// Absent for a constant.
     std::optional<Operation> operation;
     std::vector<Value*> inputs;
-    Value output = {};
+    std::vector<Value> outputs;
   };
 
   std::list<Addition> additions_;
