@@ -89,10 +89,15 @@ def new_shapes(random: Random) -> Feeds:
             yield feed
 
 
-def sentence(random: Random) -> Feed:
+def sentences(random: Random) -> Feeds:
     """Piper draws its noise but scales it to nothing, so that results can be compared."""
-    phonemes = random.integers(1, 100, (1, 40))
-    return {"input": phonemes, "input_lengths": np.array([40]), "scales": np.float32([0, 1, 0])}
+    while True:
+        length = random.integers(30, 50)
+        yield {
+            "input": random.integers(1, 100, (1, length)),
+            "input_lengths": np.array([length]),
+            "scales": np.float32([0, 1, 0]),
+        }
 
 
 def audio_stream(random: Random, rate: int = 16000, batch: int = 1) -> Feeds:
@@ -161,7 +166,7 @@ SUITES = {
     },
     "sequential": {
         **by_model(
-            Workload("piper", repeated(sentence)),
+            Workload("piper", sentences),
             Workload("silero_vad", audio_stream, checked_runs=8),
             Workload("distilgpt2", decoding, checked_runs=4),
             Workload("lstm", floats(1, 100, 128)),
