@@ -7,6 +7,7 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
+#include "arrays.h"
 #include "kerf/kerf.h"
 #include "text_caster.h"
 
@@ -93,6 +94,7 @@ auto python_callback(const char* function, size_t key) {
 void bind_values(nb::module_& module) {
   nb::class_<Tensor>(module, "Tensor")
       .def_static("borrow", borrow_array)
+      .def_static("of_array", python::view_array)
       .def_static("of_strings", Tensor::of_strings)
       .def_static("sequence", Tensor::sequence)
       .def_static("map", Tensor::map)
@@ -102,6 +104,7 @@ void bind_values(nb::module_& module) {
       .def_prop_ro("dtype",
                    [](const Tensor& tensor) { return std::string(to_string(tensor.type())); })
       .def_prop_ro("shape", &Tensor::shape)
+      .def("array", python::view_tensor)
       .def("bytes", bytes_of);
   nb::class_<TensorInfo>(module, "TensorInfo")
       .def("__init__", construct_info, nb::arg(), nb::arg().none())
@@ -136,7 +139,7 @@ void bind_options(nb::module_& module) {
       .value("BASIC", OptimizationLevel::Basic)
       .value("ALL", OptimizationLevel::All);
   nb::class_<SessionOptions>(module, "SessionOptions")
-      .def(nb::init<int, OptimizationLevel, std::vector<std::string>>());
+      .def(nb::init<int, OptimizationLevel, std::vector<std::string>, int>());
   nb::class_<SampleOptions>(module, "SampleOptions")
       .def(nb::init<TensorMap, std::map<std::string, Shape>, std::map<std::string, int64_t>,
                     uint64_t>());

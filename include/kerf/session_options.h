@@ -20,6 +20,9 @@ struct SessionOptions {
   OptimizationLevel optimization = OptimizationLevel::All;
   /// In order of preference. One that is not available gives a warning, and the CPU comes last.
   std::vector<std::string> providers = {};
+  /// Unless it is 1, independent branches of the model run at the same time, and a run has the
+  /// larger of this and `threads`. 0 stands for every core.
+  int branch_threads = 1;
 };
 
 }  // namespace kerf

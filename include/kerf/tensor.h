@@ -31,6 +31,9 @@ class KERF_API Tensor {
   static Tensor borrow(ElementType type, Shape shape, const void* data,
                        std::shared_ptr<const void> owner = nullptr);
 
+  /// A writable tensor on `memory`, which must be large enough, and which nothing else may use.
+  static Tensor adopt(ElementType type, Shape shape, const std::shared_ptr<void>& memory);
+
   /// A tensor holding a copy of `values`, which must fill `shape` exactly.
   template <typename T>
   static Tensor of(Shape shape, const std::vector<T>& values) {

@@ -34,15 +34,15 @@ void PipelineRunner::check_names(const TensorMap& inputs) const {
            quote_list(pipeline_->inputs), suggest(name, accepted_names_));
     }
   }
-  std::vector<std::string> missing = pipeline_->inputs;
-  std::erase_if(missing, [&](const std::string& name) { return inputs.contains(name); });
-  if (missing.empty()) return;
+  const auto missing = std::ranges::count_if(
+      pipeline_->inputs, [&](const std::string& name) { return !inputs.contains(name); });
+  if (missing == 0) return;
   std::vector<std::string> wanted;
   for (const TensorInfo& info : pipeline_->input_infos()) {
     if (!inputs.contains(info.name)) wanted.push_back(quote(info.name) + " as " + describe(info));
   }
-  fail(ErrorCode::InvalidInput, "{} missing; give {}",
-       missing.size() == 1 ? "an input is" : "inputs are", join(wanted, ", and "));
+  fail(ErrorCode::InvalidInput, "{} missing; give {}", missing == 1 ? "an input is" : "inputs are",
+       join(wanted, ", and "));
 }
 
 std::vector<Tensor> PipelineRunner::run(const TensorMap& inputs,
@@ -50,6 +50,11 @@ std::vector<Tensor> PipelineRunner::run(const TensorMap& inputs,
                                         const RunContext& context) const {
   check_names(inputs);
   const std::vector<ModelPtr>& stages = pipeline_->stages;
+  if (stages.size() == 1 &&
+      std::ranges::equal(outputs, stages[0]->graph.outputs(), {}, {}, &Value::name)) {
+    return engines_[0].run(inputs, outputs, context);
+  }
+
   // Working backwards: what each stage must give, and the last stage that reads each tensor.
   std::vector<std::vector<std::string>> wanted(stages.size());
   std::map<std::string, size_t> last_reader;

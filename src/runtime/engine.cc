@@ -63,9 +63,11 @@ void forget_axis_names(Graph& graph) {
 Engine::Engine(ModelPtr model, EngineOptions options)
     : model_(std::move(model)),
       options_(std::move(options)),
-      accepted_inputs_(model_->accepted_inputs()),
       usual_signature_(model_->required_inputs(), model_->graph.outputs()),
-      usual_program_(compile(usual_signature_)) {}
+      usual_program_(compile(usual_signature_)) {
+  for (Value* input : model_->accepted_inputs())
+    accepted_inputs_.emplace_back(input, declared_info(*input));
+}
 
 std::shared_ptr<const Program> Engine::compile(const Signature& signature) const {
   const auto& [inputs, outputs] = signature;
@@ -80,10 +82,10 @@ std::vector<Tensor> Engine::run(const TensorMap& inputs, const std::vector<std::
                                 const RunContext& context) const {
   Signature signature;
   std::vector<Tensor> given;
-  for (Value* input : accepted_inputs_) {
+  for (const auto& [input, declaration] : accepted_inputs_) {
     if (input->initializer && !inputs.contains(input->name())) continue;
     const Tensor& tensor = inputs.at(input->name());
-    check_input(declared_info(*input), tensor);
+    check_input(declaration, tensor);
     signature.first.push_back(input);
     given.push_back(read_only(aligned(tensor)));
   }

@@ -27,7 +27,8 @@ class Engine {
 
   ModelPtr model_;
   EngineOptions options_;
-  std::vector<Value*> accepted_inputs_;
+  /// Each with its declaration.
+  std::vector<std::pair<Value*, TensorInfo>> accepted_inputs_;
   /// The model's required inputs and its outputs.
   Signature usual_signature_;
   std::shared_ptr<const Program> usual_program_;

@@ -12,6 +12,8 @@ struct EngineOptions {
   std::vector<ProviderPtr> providers;
   bool simplifies = true;
   size_t threads = 1;
+  /// Whether independent steps run at the same time.
+  bool overlaps_branches = false;
   std::shared_ptr<WeightStore> weights = WeightStore::shared();
 };
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.h"
 #include "runtime/placement.h"
+#include "runtime/waves.h"
 #include "tensor/shape.h"
 #include "tensor/types.h"
 
@@ -11,8 +13,8 @@ namespace {
 
 class Planner {
  public:
-  Planner(const Schedule& schedule, const Segment& segment, WeightStore& weights, size_t threads)
-      : schedule_(schedule), segment_(segment), weights_(weights), threads_(threads) {}
+  Planner(const Schedule& schedule, const Segment& segment, const EngineOptions& options)
+      : schedule_(schedule), segment_(segment), options_(options), weights_(*options.weights) {}
 
   Plan make(std::span<const Tensor> tensors) && {
     for (size_t i = 0; i < segment_.incoming.size(); ++i) {
@@ -28,17 +30,20 @@ class Planner {
     for (const Step& step : segment_.steps) infer_step(step);
 
     const Placement placement(segment_, steps_, facts_);
-    for (const Placement::Block& block : placement.blocks()) {
-      lifetimes_.push_back(block.tensor == kNoSlot ? block.lifetime : Lifetime{});
-    }
+    Waves waves = options_.overlaps_branches ? earliest_waves(steps_, facts_, placement)
+                                             : single_file(steps_.size(), placement);
+    lifetimes_ = std::move(waves.lifetimes);
     for (size_t index = 0; index < steps_.size(); ++index) {
-      if (!placement.is_view(index)) add_call(index, placement);
+      if (!placement.is_view(index)) add_call(index, waves.numbers[index], placement);
     }
     resolve_arena_addresses(placement.blocks().size());
+    if (options_.overlaps_branches) group_calls(plan_.calls, options_.threads);
 
     for (const Slot slot : segment_.outgoing) {
       const Facts& facts = facts_.at(slot);
       plan_.exports.push_back({slot, facts.type, facts.shape().value(), facts.constant});
+      plan_.export_bytes =
+          checked_add(plan_.export_bytes, byte_count(facts.type, plan_.exports.back().shape));
     }
     return std::move(plan_);
   }
@@ -71,7 +76,7 @@ class Planner {
     }
   }
 
-  void add_call(size_t index, const Placement& placement) {
+  void add_call(size_t index, size_t wave, const Placement& placement) {
     const Step& step = *steps_[index];
     const std::vector<const Facts*> inputs = facts_of(step, facts_);
     std::vector<size_t> row_strides(inputs.size());
@@ -91,8 +96,8 @@ class Planner {
         results[i].row_stride = placement.place(step.outputs[i]).row_stride;
     }
 
-    Preparation preparation(inputs, row_strides, results, weights_, threads_);
-    Plan::Call call{.step = &step, .kernel = step.op.prepare(preparation)};
+    Preparation preparation(inputs, row_strides, results, weights_, options_.threads);
+    Plan::Call call{.step = &step, .kernel = step.op.prepare(preparation), .wave = wave};
     if (!call.kernel) return;
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (!inputs[i] || preparation.is_taken(i)) {
@@ -107,7 +112,7 @@ class Planner {
     for (const Slot slot : step.outputs)
       call.outputs.push_back(slot == kNoSlot ? Address() : address(slot, placement));
     measure(preparation, call);
-    lifetimes_.push_back({preparation.scratch_bytes(), index, index});
+    lifetimes_.push_back({preparation.scratch_bytes(), wave, wave});
     plan_.calls.push_back(std::move(call));
   }
 
@@ -156,8 +161,8 @@ class Planner {
 
   const Schedule& schedule_;
   const Segment& segment_;
+  const EngineOptions& options_;
   WeightStore& weights_;
-  size_t threads_;
   SlotFacts facts_;
   /// The steps that remain for the run, and their results.
   std::vector<const Step*> steps_;
@@ -170,9 +175,9 @@ class Planner {
 }  // namespace
 
 Plan make_plan(const Schedule& schedule, const Segment& segment, std::span<const Tensor> tensors,
-               WeightStore& weights, size_t threads) {
+               const EngineOptions& options) {
   try {
-    return Planner(schedule, segment, weights, threads).make(tensors);
+    return Planner(schedule, segment, options).make(tensors);
   } catch (const Error& error) {
     // The model passed inference when it was opened, so a misfit now comes from these inputs.
     if (error.code() != ErrorCode::InvalidModel) throw;

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "runtime/engine_options.h"
 #include "runtime/schedule.h"
 #include "weights/weight_store.h"
 
@@ -26,6 +27,10 @@ struct Plan {
     std::vector<Address> inputs = {};
     std::vector<Address> outputs = {};
     size_t scratch_offset = 0;
+    /// Calls of one wave share no memory that either writes.
+    size_t wave = 0;
+    /// How many of the next calls run at the same time as this one.
+    size_t companions = 0;
     /// For profiles.
     Shape shape = {};
     double flops = 0;
@@ -45,11 +50,12 @@ struct Plan {
   std::vector<Export> exports;
   std::vector<WeightHandle> weights;
   size_t arena_bytes = 0;
+  size_t export_bytes = 0;
 };
 
 /// Plans a segment. `tensors` has a tensor in each of its incoming slots.
 Plan make_plan(const Schedule& schedule, const Segment& segment, std::span<const Tensor> tensors,
-               WeightStore& weights, size_t threads);
+               const EngineOptions& options);
 
 /// Runs of a segment can share a plan if and only if this is equal for them.
 std::string plan_key(const Segment& segment, std::span<const Tensor> tensors);

@@ -1,12 +1,9 @@
 #include "runtime/program.h"
 
-#include <algorithm>
-#include <chrono>
-
-#include "base/memory.h"
 #include "passes/expand.h"
 #include "passes/simplify.h"
 #include "passes/subgraphs.h"
+#include "runtime/execute.h"
 #include "tensor/types.h"
 
 namespace kerf {
@@ -22,71 +19,11 @@ LoweredGraph lower(Graph graph, const EngineOptions& options) {
   return partition_and_lower(std::move(graph), options.providers);
 }
 
-/// Runs a step's work, names its node in any error, and times it if the run is profiled.
-template <typename Work>
-void perform(const Plan::Call& call, const RunContext& context, const Work& work) {
-  const Node& node = call.step->op.node();
-  const auto start =
-      context.profile ? std::chrono::steady_clock::now() : std::chrono::steady_clock::time_point();
-  with_context([&] { return node.describe(); }, work);
-  if (!context.profile) return;
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-  context.profile->push_back({.nodes = node.original_labels(),
-                              .op_type = node.op_type,
-                              .provider = std::string(call.step->provider),
-                              .shape = call.shape,
-                              .seconds = elapsed.count(),
-                              .flops = call.flops,
-                              .bytes = call.bytes});
-}
-
-void execute(const Plan& plan, std::vector<Tensor>& tensors, const RunContext& context) {
-  std::byte* const arena = context.arena.reserve(plan.arena_bytes);
-  for (const Plan::Export& result : plan.exports) {
-    tensors[result.slot] =
-        result.constant ? result.constant->values().clone() : Tensor(result.type, result.shape);
-  }
-  const auto locate = [&](const Address& address) -> const void* {
-    switch (address.space) {
-      case Address::Space::Nowhere: break;
-      case Address::Space::Arena: return arena + address.offset;
-      case Address::Space::Tensor:
-        return static_cast<const std::byte*>(tensors[address.index].data()) + address.offset;
-      case Address::Space::Weight: return plan.weights[address.index].data();
-    }
-    return nullptr;
-  };
-  std::vector<const void*> inputs;
-  std::vector<void*> outputs;
-  for (const Plan::Call& call : plan.calls) {
-    inputs.clear();
-    outputs.clear();
-    for (const Address& address : call.inputs) inputs.push_back(locate(address));
-    for (const Address& address : call.outputs)
-      outputs.push_back(const_cast<void*>(locate(address)));
-    perform(call, context, [&] {
-      call.kernel(Buffers(inputs, outputs, arena + call.scratch_offset, context.team));
-    });
-  }
-  // Kernels move only views of strings. What leaves a segment must own its characters.
-  for (const Plan::Export& result : plan.exports) {
-    if (result.type == ElementType::String) tensors[result.slot] = tensors[result.slot].clone();
-  }
-}
-
 }  // namespace
 
-std::byte* Arena::reserve(size_t bytes) {
-  if (!memory_ || bytes > capacity_) {
-    memory_.reset();
-    memory_ = allocate_pages(bytes);
-    capacity_ = bytes;
-  }
-  return memory_.get();
-}
-
 Program::Program(Graph graph, EngineOptions options)
-    : options_(std::move(options)), schedule_(lower(std::move(graph), options_)) {
+    : options_(std::move(options)),
+      schedule_(lower(std::move(graph), options_), options_.overlaps_branches) {
   for (const Segment& segment : schedule_.segments()) {
     plans_.emplace_back(kPlansPerSegment);
     const Step& step = segment.steps.front();
@@ -97,19 +34,18 @@ Program::Program(Graph graph, EngineOptions options)
 std::vector<Tensor> Program::run(std::span<const Tensor> inputs, const RunContext& context) const {
   std::vector<Tensor> tensors(schedule_.slot_count());
   for (size_t i = 0; i < inputs.size(); ++i) tensors[schedule_.inputs()[i]] = inputs[i];
-  auto plans = plans_.begin();
-  for (const Segment& segment : schedule_.segments()) {
-    if (segment.is_data_dependent()) {
-      evaluate(segment.steps.front(), tensors, context);
+  const std::span<const Segment> segments = schedule_.segments();
+  for (size_t i = 0; i < segments.size(); i += 1 + segments[i].companions) {
+    const size_t count = 1 + segments[i].companions;
+    if (count == 1) {
+      run_segment(i, tensors, context);
     } else {
-      const auto make = [&] {
-        return std::make_shared<Plan>(
-            make_plan(schedule_, segment, tensors, *options_.weights, options_.threads));
-      };
-      execute(*plans->get(plan_key(segment, tensors), make), tensors, context);
+      run_side_by_side(count, context,
+                       [&](size_t j, const RunContext& own) { run_segment(i + j, tensors, own); });
     }
-    for (const Slot slot : segment.expiring) tensors[slot] = {};
-    ++plans;
+    for (const Segment& segment : segments.subspan(i, count)) {
+      for (const Slot slot : segment.expiring) tensors[slot] = {};
+    }
   }
 
   std::vector<Tensor> results;
@@ -118,7 +54,17 @@ std::vector<Tensor> Program::run(std::span<const Tensor> inputs, const RunContex
   return results;
 }
 
-void Program::evaluate(const Step& step, std::vector<Tensor>& tensors,
+void Program::run_segment(size_t index, std::span<Tensor> tensors,
+                          const RunContext& context) const {
+  const Segment& segment = schedule_.segments()[index];
+  if (segment.is_data_dependent()) return evaluate(segment.steps.front(), tensors, context);
+  const auto make = [&] {
+    return std::make_shared<Plan>(make_plan(schedule_, segment, tensors, options_));
+  };
+  execute(*plans_[index].get(plan_key(segment, tensors), make), tensors, context);
+}
+
+void Program::evaluate(const Step& step, std::span<Tensor> tensors,
                        const RunContext& context) const {
   std::vector<Tensor> inputs(step.op.node().inputs().size());
   std::vector<Facts> facts(inputs.size());

@@ -6,29 +6,11 @@
 #include <vector>
 
 #include "base/recent_cache.h"
-#include "kerf/profile.h"
 #include "runtime/engine_options.h"
 #include "runtime/plan.h"
+#include "runtime/run_context.h"
 
 namespace kerf {
-
-/// The memory of one run at a time. It grows to the largest plan that it has served.
-class Arena {
- public:
-  std::byte* reserve(size_t bytes);
-
- private:
-  std::shared_ptr<std::byte> memory_;
-  size_t capacity_ = 0;
-};
-
-/// What one run has to itself.
-struct RunContext {
-  Team& team;
-  Arena& arena;
-  /// If set, it gets an entry for each kernel.
-  std::vector<LayerProfile>* profile = nullptr;
-};
 
 /// A graph that is simplified, partitioned and lowered, and so ready to run on any shapes. Any
 /// number of threads may run it at once.
@@ -41,7 +23,9 @@ class Program {
   std::vector<Tensor> run(std::span<const Tensor> inputs, const RunContext& context) const;
 
  private:
-  void evaluate(const Step& step, std::vector<Tensor>& tensors, const RunContext& context) const;
+  void run_segment(size_t index, std::span<Tensor> tensors, const RunContext& context) const;
+
+  void evaluate(const Step& step, std::span<Tensor> tensors, const RunContext& context) const;
 
   std::vector<Tensor> run_subgraph(const Step& step, std::string_view attribute,
                                    std::vector<Tensor> inputs, std::span<const Tensor> tensors,

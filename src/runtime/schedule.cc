@@ -1,8 +1,11 @@
 #include "runtime/schedule.h"
 
 #include <algorithm>
+#include <iterator>
+#include <map>
 #include <ranges>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace kerf {
 namespace {
@@ -16,10 +19,12 @@ bool plans_with_values(const Step& step, size_t input) {
 
 }  // namespace
 
-Schedule::Schedule(LoweredGraph lowered) : lowered_(std::move(lowered)) {
+Schedule::Schedule(LoweredGraph lowered, bool overlaps_branches) : lowered_(std::move(lowered)) {
   make_steps();
+  if (overlaps_branches) gather_data_dependent_steps();
   mark_planning_steps(cut_segments());
   find_crossings();
+  if (overlaps_branches) find_companions();
 }
 
 void Schedule::make_steps() {
@@ -41,6 +46,24 @@ void Schedule::make_steps() {
                       .outputs = slots_of(node.outputs())});
   }
   outputs_ = slots_of(graph.outputs());
+}
+
+void Schedule::gather_data_dependent_steps() {
+  std::vector<size_t> depths(slot_count());
+  std::map<std::pair<size_t, bool>, std::vector<Step>> groups;
+  for (Step& step : steps_) {
+    const bool is_data_dependent = step.op->traits().data_dependent;
+    size_t depth = 0;
+    for (const Slot slot : step.inputs) {
+      if (slot != kNoSlot) depth = std::max(depth, depths[slot]);
+    }
+    for (const Slot slot : step.outputs) {
+      if (slot != kNoSlot) depths[slot] = is_data_dependent ? depth + 1 : depth;
+    }
+    groups[{depth, is_data_dependent}].push_back(std::move(step));
+  }
+  steps_.clear();
+  for (auto& [key, group] : groups) std::ranges::move(group, std::back_inserter(steps_));
 }
 
 std::vector<bool> Schedule::cut_segments() {
@@ -121,6 +144,22 @@ void Schedule::find_crossings() {
     if (source[slot] && (is_output[slot] || last_reader[slot]))
       source[slot]->outgoing.push_back(slot);
     if (last_reader[slot] && !is_output[slot]) last_reader[slot]->expiring.push_back(slot);
+  }
+}
+
+void Schedule::find_companions() {
+  Segment* leader = nullptr;
+  std::unordered_set<Slot> pending;  // What the leader and its companions compute.
+  for (Segment& segment : segments_) {
+    const bool must_wait =
+        std::ranges::any_of(segment.incoming, [&](Slot slot) { return pending.contains(slot); });
+    if (leader && segment.is_data_dependent() && !must_wait) {
+      ++leader->companions;
+    } else {
+      leader = segment.is_data_dependent() ? &segment : nullptr;
+      pending.clear();
+    }
+    pending.insert(segment.outgoing.begin(), segment.outgoing.end());
   }
 }
 

@@ -35,6 +35,8 @@ struct Segment {
   std::vector<Slot> outgoing = {};
   /// The incoming tensors that nothing needs afterwards.
   std::vector<Slot> expiring = {};
+  /// How many of the next segments run at the same time as this one. All are data-dependent.
+  size_t companions = 0;
 
   /// Such a segment is one step, which needs no plan.
   bool is_data_dependent() const { return steps.front().op->traits().data_dependent; }
@@ -43,7 +45,8 @@ struct Segment {
 /// A lowered graph as steps and segments. All of it holds for every input shape.
 class Schedule {
  public:
-  explicit Schedule(LoweredGraph lowered);
+  /// If it `overlaps_branches`, independent data-dependent steps become companions.
+  Schedule(LoweredGraph lowered, bool overlaps_branches);
   Schedule(const Schedule&) = delete;
   Schedule& operator=(const Schedule&) = delete;
 
@@ -56,10 +59,14 @@ class Schedule {
 
  private:
   void make_steps();
+  /// Orders the steps by the most data-dependent steps on a path to them, and puts those last
+  /// among their equals. Data-dependent steps that do not need each other then lie side by side.
+  void gather_data_dependent_steps();
   /// Returns which slots' values a planner has at hand without running a kernel on data.
   std::vector<bool> cut_segments();
   void mark_planning_steps(const std::vector<bool>& follows_from_shapes);
   void find_crossings();
+  void find_companions();
 
   LoweredGraph lowered_;
   std::vector<WeightPtr> weights_;

@@ -1,5 +1,7 @@
 #include "session/session_state.h"
 
+#include <algorithm>
+
 #include "base/system.h"
 #include "base/text.h"
 #include "providers/cpu/cpu_provider.h"
@@ -9,12 +11,17 @@ namespace {
 
 constexpr int kMostThreads = 1024;
 
+size_t count_threads(int wanted) {
+  if (wanted < 0 || wanted > kMostThreads) {
+    fail(ErrorCode::InvalidArgument, "{} threads are asked for; give 1 to {}, or 0 for every core",
+         wanted, kMostThreads);
+  }
+  return static_cast<size_t>(wanted == 0 ? available_cores() : wanted);
+}
+
 EngineOptions choose_engine_options(const SessionOptions& options,
                                     std::vector<std::string>& warnings) {
-  if (options.threads < 0 || options.threads > kMostThreads) {
-    fail(ErrorCode::InvalidArgument, "{} threads are asked for; give 1 to {}, or 0 for every core",
-         options.threads, kMostThreads);
-  }
+  const size_t branch_threads = count_threads(options.branch_threads);
   for (const std::string& name : options.providers) {
     if (name == CpuProvider::kName || name == "cpu") continue;
     warnings.push_back(
@@ -24,7 +31,8 @@ EngineOptions choose_engine_options(const SessionOptions& options,
   return {
       .providers = {std::make_shared<CpuProvider>(options.optimization == OptimizationLevel::All)},
       .simplifies = options.optimization != OptimizationLevel::None,
-      .threads = static_cast<size_t>(options.threads == 0 ? available_cores() : options.threads)};
+      .threads = std::max(count_threads(options.threads), branch_threads),
+      .overlaps_branches = branch_threads > 1};
 }
 
 }  // namespace

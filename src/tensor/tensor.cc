@@ -11,8 +11,13 @@ namespace kerf {
 
 Tensor::Tensor(ElementType type, Shape shape) {
   const std::shared_ptr<std::byte> storage = allocate(byte_count(type, shape));
-  *this = borrow(type, std::move(shape), storage.get(), storage);
-  writable_ = true;
+  *this = adopt(type, std::move(shape), storage);
+}
+
+Tensor Tensor::adopt(ElementType type, Shape shape, const std::shared_ptr<void>& memory) {
+  Tensor tensor = borrow(type, std::move(shape), memory.get(), memory);
+  tensor.writable_ = true;
+  return tensor;
 }
 
 Tensor Tensor::borrow(ElementType type, Shape shape, const void* data,

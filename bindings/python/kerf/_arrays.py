@@ -29,6 +29,8 @@ def numpy_dtype(name: str) -> np.dtype[Any]:
 
 
 def to_python(tensor: _core.Tensor) -> Any:
+    if (array := tensor.array()) is not None:
+        return array
     match tensor.dtype:
         case "none":
             return None
@@ -63,6 +65,8 @@ def _array_to_tensor(value: Any, dtype: str) -> _core.Tensor:
 
 
 def to_tensor(value: Any, expected: _core.TensorInfo | None = None) -> _core.Tensor:
+    if type(value) is np.ndarray and (tensor := _core.Tensor.of_array(value)):
+        return tensor
     dtype = expected.dtype if expected else "undefined"
     parts = expected.parts if expected else []
     if value is None:

@@ -1,5 +1,6 @@
 import enum
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,10 @@ class Tensor:
     def dtype(self) -> str: ...
     @property
     def shape(self) -> list[int]: ...
+    def array(self) -> NDArray[Any] | None: ...
     def bytes(self) -> NDArray[np.uint8]: ...
+    @staticmethod
+    def of_array(array: NDArray[Any], /) -> Tensor | None: ...
     @staticmethod
     def of_strings(shape: Sequence[int], strings: Sequence[str], /) -> Tensor: ...
     @staticmethod
@@ -56,7 +60,12 @@ class OptimizationLevel(enum.Enum):
 
 class SessionOptions:
     def __init__(
-        self, threads: int, level: OptimizationLevel, providers: Sequence[str], /
+        self,
+        threads: int,
+        level: OptimizationLevel,
+        providers: Sequence[str],
+        branch_threads: int,
+        /,
     ) -> None: ...
 
 class SampleOptions:

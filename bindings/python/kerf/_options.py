@@ -26,14 +26,16 @@ class ExecutionMode(enum.IntEnum):
 
 @dataclass(slots=True)
 class SessionOptions:
-    """Only the first two change what Kerf does."""
+    """Only the first four change what Kerf does."""
 
     intra_op_num_threads: int = 0
     """The threads of one run. 0 stands for every core that the process may use."""
     graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
-
     inter_op_num_threads: int = 0
+    """In parallel mode, a run has the larger of the two numbers of threads."""
     execution_mode: ExecutionMode = ExecutionMode.ORT_SEQUENTIAL
+    """In parallel mode, independent branches of the model run at the same time."""
+
     enable_cpu_mem_arena: bool = True
     enable_mem_pattern: bool = True
     enable_mem_reuse: bool = True
@@ -72,8 +74,12 @@ def to_core_options(
     }
     level = whole_number("graph_optimization_level", options.graph_optimization_level)
     entries = [providers] if isinstance(providers, str) else providers or []
+    is_parallel = (
+        whole_number("execution_mode", options.execution_mode) == ExecutionMode.ORT_PARALLEL
+    )
     return _core.SessionOptions(
         whole_number("intra_op_num_threads", options.intra_op_num_threads),
         levels.get(level, _core.OptimizationLevel.ALL),
         name_list("providers", [e[0] if isinstance(e, tuple) else e for e in entries]),
+        whole_number("inter_op_num_threads", options.inter_op_num_threads) if is_parallel else 1,
     )
