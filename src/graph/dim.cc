@@ -6,6 +6,7 @@
 
 #include "base/arithmetic.h"
 #include "base/text.h"
+#include "graph/dim_variables.h"
 
 namespace kerf {
 
@@ -63,10 +64,12 @@ struct Polynomial {
     if (dim.terms_) terms = *dim.terms_;
   }
 
-  static Dim of(Atom atom) {
+  static Dim of(Atom atom) { return of(std::make_shared<const Atom>(std::move(atom))); }
+
+  static Dim of(AtomPtr atom) {
     Dim dim;
     dim.terms_ = std::make_shared<const std::vector<Term>>(
-        1, Term{.coefficient = 1, .factors = {std::make_shared<const Atom>(std::move(atom))}});
+        1, Term{.coefficient = 1, .factors = {std::move(atom)}});
     return dim;
   }
 
@@ -82,6 +85,12 @@ struct Polynomial {
     const bool alone = term.coefficient == 1 && term.factors.size() == 1;
     return alone && term.factors[0]->kind == kind ? term.factors[0].get() : nullptr;
   }
+
+  static std::span<const Term> terms_of(const Dim& dim) {
+    return dim.terms_ ? std::span<const Term>(*dim.terms_) : std::span<const Term>();
+  }
+
+  static int64_t constant_of(const Dim& dim) { return dim.constant_; }
 
   /// Brings the terms into canonical form.
   Dim finish() {
@@ -220,7 +229,65 @@ bool is_clipped(const Dim& clipped, const Dim& size) {
                              [](const Dim& dim) { return dim.is_number() && dim.number() > 1; });
 }
 
+void collect_variables(const Dim& dim, Dims& variables) {
+  for (const Term& term : Polynomial::terms_of(dim)) {
+    for (const AtomPtr& atom : term.factors) {
+      for (const Dim& operand : atom->operands) collect_variables(operand, variables);
+      const Dim factor = Polynomial::of(atom);
+      if (is_variable(factor) && std::ranges::count(variables, factor) == 0)
+        variables.push_back(factor);
+    }
+  }
+}
+
+Dim substitute_atom(const AtomPtr& atom, std::span<const Dim> variables,
+                    std::span<const Dim> values) {
+  if (atom->operands.empty()) {
+    for (size_t i = 0; i < variables.size(); ++i) {
+      const Atom* variable = Polynomial::as_atom(variables[i], atom->kind);
+      if (variable && variable->key == atom->key) return values[i];
+    }
+    return Polynomial::of(atom);
+  }
+  Dim result = substitute(atom->operands[0], variables, values);
+  for (const Dim& operand : std::span(atom->operands).subspan(1)) {
+    const Dim next = substitute(operand, variables, values);
+    if (atom->kind == Kind::Quotient) {
+      result = floor_divide(result, next);
+    } else if (atom->kind != Kind::Broadcast) {
+      result = atom->kind == Kind::Minimum ? minimum(result, next) : maximum(result, next);
+    } else if (const std::optional<Dim> size = broadcast(result, next)) {
+      result = *size;
+    } else {
+      fail(ErrorCode::InvalidModel, "the sizes {} and {} cannot be broadcast", result.number(),
+           next.number());
+    }
+  }
+  return result;
+}
+
 }  // namespace
+
+bool is_variable(const Dim& dim) {
+  return Polynomial::as_atom(dim, Kind::Symbol) || Polynomial::as_atom(dim, Kind::Unknown);
+}
+
+Dims variables_of(const Dims& dims) {
+  Dims variables;
+  for (const Dim& dim : dims) collect_variables(dim, variables);
+  return variables;
+}
+
+Dim substitute(const Dim& dim, std::span<const Dim> variables, std::span<const Dim> values) {
+  Dim sum = Polynomial::constant_of(dim);
+  for (const Term& term : Polynomial::terms_of(dim)) {
+    Dim product = term.coefficient;
+    for (const AtomPtr& atom : term.factors)
+      product = product * substitute_atom(atom, variables, values);
+    sum = sum + product;
+  }
+  return sum;
+}
 
 Dim Dim::symbol(std::string name) {
   std::string text = name;

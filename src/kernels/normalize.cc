@@ -1,56 +1,42 @@
 #include "kernels/normalize.h"
 
 #include <cmath>
-#include <limits>
-
-#include "kernels/arithmetic.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/normalize.cc"
 #include <hwy/foreach_target.h>
 
-#include "kernels/math-inl.h"
+#include "kernels/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kerf::kernels::HWY_NAMESPACE {
 
-void softmax_vectors(const float* in, float* out, size_t count, bool logarithm) {
-  constexpr float kLowest = -std::numeric_limits<float>::infinity();
-  Vector highest = splat(kLowest);
-  for_vectors(count, [&](size_t i, size_t lanes) KERF_LAMBDA {
-    highest = hn::Max(highest, first_lanes(load(in + i, lanes), lanes, kLowest));
-  });
-  highest = hn::MaxOfLanes(Floats(), highest);
-
-  // The maxima's powers of 1 are counted apart: beside them, the others could be lost in rounding.
-  Vector maxima = splat(0);
-  Vector others = splat(0);
-  for_vectors(count, [&](size_t i, size_t lanes) KERF_LAMBDA {
-    const Vector shifted = load(in + i, lanes) - highest;
-    const Vector power = first_lanes(bounded_exp(shifted), lanes, 0);
-    store(logarithm ? shifted : power, out + i, lanes);
-    maxima = maxima + hn::IfThenElseZero(shifted == splat(0), power);
-    others = others + hn::IfThenZeroElse(shifted == splat(0), power);
-  });
-
-  const float excess = sum_of_lanes(maxima) - 1 + sum_of_lanes(others);
-  const Vector scale = splat(logarithm ? 1 : 1 / (1 + excess));
-  const Vector shift = splat(logarithm ? -std::log1p(excess) : 0);
-  for_vectors(count, [&](size_t i, size_t lanes) KERF_LAMBDA {
-    store(hn::MulAdd(load(out + i, lanes), scale, shift), out + i, lanes);
-  });
+/// The sum of a row's terms, which `add(sum, offset, lanes)` adds to one of four independent sums.
+template <typename Add>
+HWY_INLINE float sum_of_terms(size_t count, const Add& add) {
+  Vector sums[] = {splat(0), splat(0), splat(0), splat(0)};
+  size_t done = 0;
+  for (; done + 4 * kLanes <= count; done += 4 * kLanes) {
+    KERF_UNROLL
+    for (size_t v = 0; v < 4; ++v) sums[v] = add(sums[v], done + v * kLanes, kLanes);
+  }
+  for_vectors(count - done,
+              [&](size_t i, size_t lanes) KERF_LAMBDA { sums[0] = add(sums[0], done + i, lanes); });
+  return sum_of_lanes((sums[0] + sums[1]) + (sums[2] + sums[3]));
 }
 
 Moments normalize_vectors(const float* in, const float* scale, const float* bias, float epsilon,
-                          float* out, size_t count) {
+                          float* out, size_t count, bool centres) {
   // Two passes: the mean of the squares less the squared mean cancels badly.
-  const float mean = sum(in, count) / static_cast<float>(count);
-  Vector squares = splat(0);
-  for_vectors(count, [&](size_t i, size_t lanes) KERF_LAMBDA {
+  const auto size = static_cast<float>(count);
+  const auto add = [=](Vector sum, size_t i, size_t lanes)
+                       KERF_LAMBDA { return sum + load(in + i, lanes); };
+  const float mean = centres ? sum_of_terms(count, add) / size : 0;
+  const float squares = sum_of_terms(count, [=](Vector sum, size_t i, size_t lanes) KERF_LAMBDA {
     const Vector centred = first_lanes(load(in + i, lanes) - splat(mean), lanes, 0);
-    squares = hn::MulAdd(centred, centred, squares);
+    return hn::MulAdd(centred, centred, sum);
   });
-  const float inverse = 1 / std::sqrt(sum_of_lanes(squares) / static_cast<float>(count) + epsilon);
+  const float inverse = 1 / std::sqrt(squares / size + epsilon);
 
   for_vectors(count, [&](size_t i, size_t lanes) KERF_LAMBDA {
     Vector x = (load(in + i, lanes) - splat(mean)) * splat(inverse);
@@ -67,16 +53,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace kerf::kernels {
 
-HWY_EXPORT(softmax_vectors);
 HWY_EXPORT(normalize_vectors);
 
-void softmax(const float* in, float* out, size_t count, bool logarithm) {
-  HWY_DYNAMIC_DISPATCH(softmax_vectors)(in, out, count, logarithm);
-}
-
 Moments normalize(const float* in, const float* scale, const float* bias, float epsilon, float* out,
-                  size_t count) {
-  return HWY_DYNAMIC_DISPATCH(normalize_vectors)(in, scale, bias, epsilon, out, count);
+                  size_t count, bool centres) {
+  return HWY_DYNAMIC_DISPATCH(normalize_vectors)(in, scale, bias, epsilon, out, count, centres);
 }
 
 }  // namespace kerf::kernels

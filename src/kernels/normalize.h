@@ -4,9 +4,6 @@
 
 namespace kerf::kernels {
 
-/// The softmax of one row, or its logarithm. `out` may be `in`.
-void softmax(const float* in, float* out, size_t count, bool logarithm = false);
-
 struct Moments {
   float mean;
   /// 1 / sqrt(variance + epsilon).
@@ -14,8 +11,8 @@ struct Moments {
 };
 
 /// out = (in - mean) * inverse_deviation * scale + bias, over one row. `scale` and `bias` may be
-/// null, and `out` may be `in`.
+/// null, and `out` may be `in`. Unless it `centres`, the mean counts as 0.
 Moments normalize(const float* in, const float* scale, const float* bias, float epsilon, float* out,
-                  size_t count);
+                  size_t count, bool centres = true);
 
 }  // namespace kerf::kernels

@@ -29,6 +29,19 @@ std::optional<double> scalar(const Value* value, const Value* other) {
   return to_vector<double>(constant->values())[0];
 }
 
+std::optional<Scaled> scaled(const Value* value) {
+  if (const Node* divide = producer(value, "Div"); divide && is_float32(value)) {
+    const std::optional<double> divisor = scalar(divide->input(1), divide->input(0));
+    if (divisor) return Scaled{divide->input(0), 1 / *divisor};
+  }
+  std::optional<Scaled> found;
+  either_order(producer(value, "Mul"), [&](Value* tensor, const Value* constant) {
+    if (const std::optional<double> factor = scalar(constant, tensor)) found = {tensor, *factor};
+    return found.has_value();
+  });
+  return found;
+}
+
 bool is_about(std::optional<double> number, double expected) {
   return number && std::fabs(*number - expected) <= 1e-6 * std::fabs(expected);
 }

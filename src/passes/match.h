@@ -17,6 +17,14 @@ bool is_float32(const Value* value);
 /// The number in a constant of one element, if broadcasting it against `other` changes no shape.
 std::optional<double> scalar(const Value* value, const Value* other);
 
+struct Scaled {
+  Value* value;
+  double factor;
+};
+
+/// The tensor and the number, if `value` is their product or, by a Div, their quotient.
+std::optional<Scaled> scaled(const Value* value);
+
 /// Whether `number` is `expected`, as nearly as float32 and a printed constant allow.
 bool is_about(std::optional<double> number, double expected);
 

@@ -7,6 +7,7 @@
 #include "kernels/arithmetic.h"
 #include "kernels/gemm_tile.h"
 #include "kernels/normalize.h"
+#include "kernels/softmax.h"
 #include "kernels/strided_copy.h"
 #include "kernels/transpose.h"
 
@@ -140,7 +141,8 @@ TEST_P(VectorKernels, SoftmaxOfVeryNegativeAndMaskedRows) {
         return logarithm ? x - std::log(total) : std::exp(x) / total;
       });
       std::vector<float> out(count + 1, kUntouched);
-      softmax(in.data(), out.data(), count, logarithm);
+      logarithm ? log_softmax(in.data(), out.data(), count)
+                : softmax({1, count, count}, in.data(), out.data());
       EXPECT_TRUE(agree(expected, out, 1e-6));
       EXPECT_TRUE(count == 1 || logarithm || out[1] == 0);
     }

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 
+#include "kernels/softmax.h"
 #include "ops/attention/heads.h"
 
 namespace kerf::ops {
@@ -10,9 +12,12 @@ namespace kerf::ops {
 /// Scaled dot-product attention in float32, which all the attention operators share.
 ///
 /// A task takes a block of one head's queries through both products and the softmax, so scores
-/// never leave the cache. Keys that no query of the block may see are not multiplied.
+/// never leave the cache. Keys outside the windows of all the block's queries are not multiplied.
+/// A member packs a head's keys and values once, unless there are too few queries to repay that.
 class AttentionCore {
  public:
+  static constexpr size_t kMostMasks = 3;
+
   /// The points at which the scores can be written out.
   enum class Stage { Product, Capped, Masked, Probabilities };
 
@@ -40,6 +45,7 @@ class AttentionCore {
     int64_t right_window = -1;
     bool has_double_softmax = false;
     Stage recorded_stage = Stage::Product;
+    kernels::UndefinedRows undefined_rows = kernels::UndefinedRows::AreZeroIfHidden;
   };
 
   /// Where a mask's elements lie. It hides the keys from `length` on.
@@ -78,23 +84,54 @@ class AttentionCore {
     int64_t last_position = INT64_MAX;
   };
 
+  /// A matrix with a row for each token.
+  template <typename T>
+  struct Rows {
+    T* data = nullptr;
+    size_t stride = 0;
+
+    T* at(size_t token) const { return data + token * stride; }
+  };
+
+  /// One head of one sequence.
+  struct Head {
+    Rows<const float> queries = {};
+    Rows<const float> keys = {};
+    Rows<const float> values = {};
+    Rows<float> out = {};
+    Extent extent = {};
+    std::array<kernels::ScoreMask, kMostMasks> masks = {};
+    size_t mask_count = 0;
+    /// The keys from here on are hidden.
+    size_t mask_length = SIZE_MAX;
+    const float* sink = nullptr;
+    float* record = nullptr;
+  };
+
   AttentionCore(Preparation& preparation, const Sizes& sizes, const Options& options);
 
-  /// A query that sees no key gets zeros.
   void run(const Buffers& buffers, const Tensors& tensors,
            FunctionRef<Extent(size_t batch)> extent_of) const;
 
+  /// For heads that may lie anywhere. They are numbered through the whole batch.
+  void run(const Buffers& buffers, FunctionRef<Head(size_t index)> head_at) const;
+
  private:
   struct Block;
+  struct Packed;
   struct Range;
 
-  Range visible_keys(const Tensors& tensors, const Extent& extent, size_t query) const;
-  void attend(const Tensors& tensors, const Block& block) const;
-  void weigh(const Tensors& tensors, const Block& block, size_t row, Range computed) const;
+  void pack(const Block& block) const;
+  Range visible_keys(const Head& head, size_t query) const;
+  void attend(const Block& block) const;
+  void multiply_keys(const Block& block, Range computed) const;
+  void weigh(const Block& block, size_t row, Range computed) const;
+  void multiply_values(const Block& block, Range seen) const;
 
   Sizes sizes_;
   Options options_;
   float scale_;
+  bool packs_;
   size_t block_rows_;
   size_t score_stride_;
   /// A member's scratch holds packed keys, packed values and scores. These count floats.
@@ -102,7 +139,7 @@ class AttentionCore {
   size_t packed_value_size_;
   size_t member_size_;
   size_t scratch_;
-  /// For each member, the head that it has packed.
+  /// For each member, what it has packed.
   size_t packed_heads_;
 };
 

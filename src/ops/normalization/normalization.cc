@@ -49,24 +49,16 @@ class RowParameter {
   size_t scratch_ = 0;
 };
 
-/// Like kernels::normalize(). Unless it `centres`, the mean counts as 0 and there is no bias.
-template <typename T>
-kernels::Moments normalize_row(const T* in, const T* scale, const T* bias, float epsilon,
-                               bool centres, T* out, size_t count) {
-  if constexpr (std::is_same_v<T, float>) {
-    if (centres) return kernels::normalize(in, scale, bias, epsilon, out, count);
-  }
+using kernels::normalize;
+
+/// Like kernels::normalize().
+kernels::Moments normalize(const double* in, const double* scale, const double* bias, float epsilon,
+                           double* out, size_t count, bool centres) {
   const auto size = static_cast<double>(count);
-  const auto mean = static_cast<T>(centres ? rows::sum(in, count) / size : 0);
-  const auto inverse =
-      static_cast<T>(1 / std::sqrt(rows::sum_of_squares(in, count, mean) / size + epsilon));
-  if constexpr (std::is_same_v<T, float>) {
-    kernels::combine(kernels::Arithmetic::Multiply, {in}, {&inverse, true}, out, count);
-    kernels::combine(kernels::Arithmetic::Multiply, {out}, {scale}, out, count);
-  } else {
-    for (size_t i = 0; i < count; ++i)
-      out[i] = (in[i] - mean) * inverse * scale[i] + (bias ? bias[i] : 0);
-  }
+  const double mean = centres ? rows::sum(in, count) / size : 0;
+  const double inverse = 1 / std::sqrt(rows::sum_of_squares(in, count, mean) / size + epsilon);
+  for (size_t i = 0; i < count; ++i)
+    out[i] = (in[i] - mean) * inverse * scale[i] + (bias ? bias[i] : 0);
   return {.mean = static_cast<float>(mean), .inverse_deviation = static_cast<float>(inverse)};
 }
 
@@ -126,9 +118,9 @@ class LayerNormalization final : public Operator {
       buffers.team().for_ranges(count, 3 * length, [&](size_t begin, size_t end) {
         for (size_t row = begin; row < end; ++row) {
           const kernels::Moments moments =
-              normalize_row(buffers.in<T>(0) + row * length, scales + row * scale.stride(),
-                            biases + row * bias.stride(), epsilon, centres,
-                            buffers.out<T>() + row * length, length);
+              normalize(buffers.in<T>(0) + row * length, scales + row * scale.stride(),
+                        biases + row * bias.stride(), epsilon, buffers.out<T>() + row * length,
+                        length, centres);
           if (means) means[row] = moments.mean;
           if (inverse_deviations) inverse_deviations[row] = moments.inverse_deviation;
         }

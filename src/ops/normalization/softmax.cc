@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "base/arithmetic.h"
-#include "kernels/normalize.h"
+#include "kernels/softmax.h"
 #include "kernels/transpose.h"
 #include "ops/registry.h"
 #include "tensor/shape.h"
@@ -10,6 +10,15 @@
 
 namespace kerf::ops {
 namespace {
+
+void softmax_rows(const float* in, float* out, size_t rows, size_t length, bool is_logarithm) {
+  if (!is_logarithm) {
+    kernels::softmax({.rows = rows, .columns = length, .row_stride = length}, in, out);
+    return;
+  }
+  for (size_t row = 0; row < rows; ++row)
+    kernels::log_softmax(in + row * length, out + row * length, length);
+}
 
 class Softmax final : public Operator {
  public:
@@ -37,10 +46,8 @@ class Softmax final : public Operator {
     if (inner > 1) return column_kernel(preparation, outer, length, inner);
     return [=, is_logarithm = is_logarithm_](const Buffers& buffers) {
       buffers.team().for_ranges(outer, 4 * length, [&](size_t first, size_t last) {
-        for (size_t row = first; row < last; ++row) {
-          kernels::softmax(buffers.in<float>(0) + row * length, buffers.out<float>() + row * length,
-                           length, is_logarithm);
-        }
+        softmax_rows(buffers.in<float>(0) + first * length, buffers.out<float>() + first * length,
+                     last - first, length, is_logarithm);
       });
     };
   }
@@ -60,8 +67,7 @@ class Softmax final : public Operator {
         float* rows = buffers.scratch<float>(scratch) + member * width * length;
         kernels::transpose_words(buffers.in<float>(0) + offset, inner, rows, length, length,
                                  columns);
-        for (size_t i = 0; i < columns; ++i)
-          kernels::softmax(rows + i * length, rows + i * length, length, is_logarithm);
+        softmax_rows(rows, rows, columns, length, is_logarithm);
         kernels::transpose_words(rows, length, buffers.out<float>() + offset, inner, columns,
                                  length);
       });
