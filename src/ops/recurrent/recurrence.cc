@@ -1,6 +1,7 @@
 #include "ops/recurrent/recurrence.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/arithmetic.h"
 #include "kernels/arithmetic.h"
@@ -13,6 +14,9 @@ namespace {
 
 using kernels::Arithmetic;
 using kernels::MatrixView;
+
+/// A step of fewer multiply-adds takes too few microseconds to be shared among many threads.
+constexpr size_t kLeastSharedStep = size_t{1} << 20;
 
 /// Packs each direction's [gates * hidden, depth] weights as a product's right-hand matrix, or as
 /// two of them, if `split` leaves columns for a second.
@@ -67,20 +71,15 @@ class Recurrence {
         gate_width_(settings.cell == Cell::Gru ? 2 * hidden_ : width_),
         w_(preparation, W, width_),
         r_(preparation, R, gate_width_),
-        projection_({steps_ * batch_, width_, features_}, preparation.threads()),
-        gate_product_({batch_, gate_width_, hidden_}, preparation.threads()),
-        candidate_product_({batch_, width_ - gate_width_, hidden_}, preparation.threads()) {
-    const auto reserve_rows = [&](size_t rows, size_t columns) {
-      return preparation.reserve_scratch(checked_multiply(rows, columns * sizeof(float)));
-    };
-    projected_at_ = reserve_rows(steps_ * batch_, width_);
-    gates_at_ = reserve_rows(batch_, width_);
-    hidden_at_ = reserve_rows(batch_, hidden_);
-    cell_at_ = reserve_rows(batch_, hidden_);
-    gemm_at_ = preparation.reserve_scratch(
-        preparation.threads() *
-        std::max({projection_.scratch_bytes(), gate_product_.scratch_bytes(),
-                  candidate_product_.scratch_bytes()}));
+        overlaps_directions_(
+            settings.directions == 2 && preparation.threads() > 1 &&
+            (preparation.threads() == 2 || batch_ * width_ * hidden_ < kLeastSharedStep)),
+        threads_(overlaps_directions_ ? 1 : preparation.threads()),
+        projection_({steps_ * batch_, width_, features_}, threads_),
+        gate_product_({batch_, gate_width_, hidden_}, threads_),
+        candidate_product_({batch_, width_ - gate_width_, hidden_}, threads_) {
+    scratch_[0] = reserve_scratch(preparation);
+    scratch_[1] = overlaps_directions_ ? reserve_scratch(preparation) : scratch_[0];
   }
 
   void operator()(const Buffers& buffers) const {
@@ -92,15 +91,33 @@ class Recurrence {
     }
     const float* const w = w_.get(buffers);
     const float* const r = r_.get(buffers);
+    if (overlaps_directions_) {
+      buffers.team().for_each(2, [&](size_t direction, size_t /*member*/) {
+        Team alone;
+        run_direction(buffers, alone, direction, w, r);
+      });
+      return;
+    }
     for (int64_t direction = 0; direction < settings_.directions; ++direction) {
-      run_direction(buffers, direction, w, r);
+      run_direction(buffers, buffers.team(), direction, w, r);
     }
   }
 
  private:
+  /// One direction's offsets into the scratch.
+  struct Scratch {
+    size_t projected;
+    size_t gates;
+    size_t hidden;
+    size_t cell;
+    size_t gemm;
+  };
+
   /// One direction's weights and state. The matrices have a row for each item of the batch.
   struct Pass {
     const Buffers& buffers;
+    Team& team;
+    std::byte* gemm_scratch;
     const GateFunction* functions;
     const float* gate_weights;
     const float* candidate_weights;
@@ -116,6 +133,19 @@ class Recurrence {
     const float* projected = nullptr;
     size_t projected_stride;
   };
+
+  Scratch reserve_scratch(Preparation& preparation) const {
+    const auto reserve_rows = [&](size_t rows, size_t columns) {
+      return preparation.reserve_scratch(checked_multiply(rows, columns * sizeof(float)));
+    };
+    const size_t gemm_bytes = std::max({projection_.scratch_bytes(), gate_product_.scratch_bytes(),
+                                        candidate_product_.scratch_bytes()});
+    return {.projected = reserve_rows(steps_ * batch_, width_),
+            .gates = reserve_rows(batch_, width_),
+            .hidden = reserve_rows(batch_, hidden_),
+            .cell = reserve_rows(batch_, hidden_),
+            .gemm = preparation.reserve_scratch(threads_ * gemm_bytes)};
+  }
 
   size_t length_of(const Buffers& buffers, size_t item) const {
     return buffers.in(Lengths) ? buffers.in<int32_t>(Lengths)[item] : steps_;
@@ -134,28 +164,31 @@ class Recurrence {
     if (to && !from) std::fill_n(to + to_offset, hidden_, 0.0F);
   }
 
-  void run_direction(const Buffers& buffers, size_t direction, const float* w,
+  void run_direction(const Buffers& buffers, Team& team, size_t direction, const float* w,
                      const float* r) const {
     const auto part = [&](size_t input, size_t offset) {
       return buffers.in(input) ? buffers.in<float>(input) + offset : nullptr;
     };
-    auto* const projected = buffers.scratch<float>(projected_at_);
-    projection_.run(buffers.team(), buffers.in<float>(X), features_,
+    const Scratch& scratch = scratch_[direction];
+    auto* const projected = buffers.scratch<float>(scratch.projected);
+    projection_.run(team, buffers.in<float>(X), features_,
                     {.packed = w + w_.offset(direction),
                      .out = projected,
                      .out_stride = width_,
                      .epilogue = {.bias = part(Bias, 2 * direction * width_)}},
-                    buffers.scratch(gemm_at_));
+                    buffers.scratch(scratch.gemm));
 
     Pass pass{.buffers = buffers,
+              .team = team,
+              .gemm_scratch = buffers.scratch(scratch.gemm),
               .functions = &settings_.functions[direction * settings_.functions.size() / 2],
               .gate_weights = r + r_.offset(direction),
               .candidate_weights = r + r_.offset(direction, 1),
               .bias = part(Bias, (2 * direction + 1) * width_),
               .peepholes = part(Peepholes, 3 * direction * hidden_),
-              .gates = buffers.scratch<float>(gates_at_),
-              .hidden = buffers.scratch<float>(hidden_at_),
-              .cell = buffers.scratch<float>(cell_at_),
+              .gates = buffers.scratch<float>(scratch.gates),
+              .hidden = buffers.scratch<float>(scratch.hidden),
+              .cell = buffers.scratch<float>(scratch.cell),
               .projected_stride = settings_.batch_leads ? steps_ * width_ : width_};
     for (size_t item = 0; item < batch_; ++item) {
       const size_t offset = state_offset(item, direction);
@@ -186,32 +219,32 @@ class Recurrence {
 
   /// Takes one step. Items whose sequences do not reach it keep their states.
   void advance(const Pass& pass) const {
-    gate_product_.run(pass.buffers.team(), pass.hidden, hidden_,
+    gate_product_.run(pass.team, pass.hidden, hidden_,
                       {.packed = pass.gate_weights,
                        .out = pass.gates,
                        .out_stride = width_,
                        .epilogue = {.bias = pass.bias,
                                     .residual = pass.projected,
                                     .residual_stride = pass.projected_stride}},
-                      pass.buffers.scratch(gemm_at_));
+                      pass.gemm_scratch);
     switch (settings_.cell) {
       case Cell::Rnn: return for_items(pass, &Recurrence::update_rnn);
       case Cell::Lstm: return for_items(pass, &Recurrence::update_lstm);
       case Cell::Gru:
         for_items(pass, &Recurrence::open_gru_gates);
         candidate_product_.run(
-            pass.buffers.team(), settings_.resets_product ? pass.hidden : pass.cell, hidden_,
+            pass.team, settings_.resets_product ? pass.hidden : pass.cell, hidden_,
             {.packed = pass.candidate_weights,
              .out = pass.gates + gate_width_,
              .out_stride = width_,
              .epilogue = {.bias = pass.bias ? pass.bias + gate_width_ : nullptr}},
-            pass.buffers.scratch(gemm_at_));
+            pass.gemm_scratch);
         return for_items(pass, &Recurrence::update_gru);
     }
   }
 
   void for_items(const Pass& pass, void (Recurrence::*update)(const Pass&, size_t) const) const {
-    pass.buffers.team().for_ranges(batch_, 4 * width_, [&](size_t begin, size_t end) {
+    pass.team.for_ranges(batch_, 4 * width_, [&](size_t begin, size_t end) {
       for (size_t item = begin; item < end; ++item) {
         if (pass.step < length_of(pass.buffers, item)) (this->*update)(pass, item);
       }
@@ -304,15 +337,14 @@ class Recurrence {
   size_t gate_width_;
   PackedWeights w_;
   PackedWeights r_;
+  /// Whether each direction has one thread, so that none waits for another at every step.
+  bool overlaps_directions_;
+  /// Those of one direction.
+  size_t threads_;
   kernels::Gemm projection_;
   kernels::Gemm gate_product_;
   kernels::Gemm candidate_product_;
-  /// Offsets into the scratch.
-  size_t projected_at_;
-  size_t gates_at_;
-  size_t hidden_at_;
-  size_t cell_at_;
-  size_t gemm_at_;
+  std::array<Scratch, 2> scratch_ = {};
 };
 
 }  // namespace
