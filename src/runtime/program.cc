@@ -4,6 +4,7 @@
 #include "passes/simplify.h"
 #include "passes/subgraphs.h"
 #include "runtime/execute.h"
+#include "runtime/repeats.h"
 #include "tensor/types.h"
 
 namespace kerf {
@@ -16,7 +17,9 @@ constexpr size_t kSubprogramsPerStep = 8;
 LoweredGraph lower(Graph graph, const EngineOptions& options) {
   expand_composites(graph);
   if (options.simplifies) simplify(graph);
-  return partition_and_lower(std::move(graph), options.providers);
+  LoweredGraph lowered = partition_and_lower(std::move(graph), options.providers);
+  if (options.simplifies) remove_repeats(lowered);
+  return lowered;
 }
 
 }  // namespace
