@@ -94,11 +94,14 @@ void read_votes(const Attributes& attributes, const std::string& prefix, NodeDir
   const Shape nodes = read_column(attributes, prefix + "_nodeids", weights.size());
   const Shape targets = read_column(attributes, prefix + "_ids", weights.size());
 
-  // Old converters gave weights to branches too. No walk ends there.
+  // Old converters gave weights to branches too, where no walk ends. A classifier's leaf lists
+  // every class, mostly with a weight of 0, which changes no sum and would only fill the cache.
+  const bool sums = forest.aggregate == Aggregate::Sum || forest.aggregate == Aggregate::Average;
   std::vector<Link> owners(weights.size());
+  const auto counts = [&](size_t i) { return owners[i].is_leaf && !(sums && weights[i] == 0); };
   for (size_t i = 0; i < weights.size(); ++i) {
     owners[i] = directory.find(trees[i], nodes[i]);
-    if (owners[i].is_leaf) ++forest.leaves[owners[i].index].end;
+    if (counts(i)) ++forest.leaves[owners[i].index].end;
   }
   uint32_t total = 0;
   for (auto& leaf : forest.leaves) {
@@ -108,7 +111,7 @@ void read_votes(const Attributes& attributes, const std::string& prefix, NodeDir
   }
   forest.votes.resize(total);
   for (size_t i = 0; i < weights.size(); ++i) {
-    if (!owners[i].is_leaf) continue;
+    if (!counts(i)) continue;
     forest.votes[forest.leaves[owners[i].index].end++] = {.target = targets[i],
                                                           .weight = weights[i]};
   }
