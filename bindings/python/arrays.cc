@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "text_caster.h"
+
 namespace kerf::python {
 namespace {
 
@@ -22,6 +24,18 @@ constexpr NumericType kTypes[] = {kNumeric<float>,    kNumeric<int64_t>, kNumeri
                                   kNumeric<bool>,     kNumeric<double>,  kNumeric<uint8_t>,
                                   kNumeric<int8_t>,   kNumeric<int16_t>, kNumeric<uint16_t>,
                                   kNumeric<uint32_t>, kNumeric<uint64_t>};
+
+bool holds_scores(const Tensor& map) {
+  if (map.type() != ElementType::Map || map.items()[1].type() != ElementType::Float32) return false;
+  const ElementType labels = map.items()[0].type();
+  return labels == ElementType::Int64 || labels == ElementType::String;
+}
+
+nb::object label_at(const Tensor& labels, size_t index) {
+  return labels.type() == ElementType::Int64
+             ? nb::cast(labels.values<int64_t>()[index])
+             : nb::cast(std::string(labels.values<std::string_view>()[index]));
+}
 
 }  // namespace
 
@@ -43,6 +57,18 @@ nb::object view_tensor(nb::handle tensor) {
   return nb::ndarray<nb::numpy>(source.mutable_data(), shape.size(), shape.data(), tensor, nullptr,
                                 type->dtype)
       .cast();
+}
+
+nb::object to_score_dicts(const Tensor& sequence) {
+  if (!std::ranges::all_of(sequence.items(), holds_scores)) return nb::none();
+  nb::list dicts;
+  for (const Tensor& map : sequence.items()) {
+    const std::span<const float> scores = map.items()[1].values<float>();
+    const nb::dict dict;
+    for (size_t i = 0; i < scores.size(); ++i) dict[label_at(map.items()[0], i)] = scores[i];
+    dicts.append(dict);
+  }
+  return dicts;
 }
 
 }  // namespace kerf::python

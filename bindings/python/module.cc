@@ -105,6 +105,7 @@ void bind_values(nb::module_& module) {
                    [](const Tensor& tensor) { return std::string(to_string(tensor.type())); })
       .def_prop_ro("shape", &Tensor::shape)
       .def("array", python::view_tensor)
+      .def("score_dicts", python::to_score_dicts)
       .def("bytes", bytes_of);
   nb::class_<TensorInfo>(module, "TensorInfo")
       .def("__init__", construct_info, nb::arg(), nb::arg().none())

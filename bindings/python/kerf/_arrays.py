@@ -35,7 +35,7 @@ def to_python(tensor: _core.Tensor) -> Any:
         case "none":
             return None
         case "sequence":
-            return [to_python(item) for item in tensor.items()]
+            return tensor.score_dicts() or [to_python(item) for item in tensor.items()]
         case "map":
             keys, values = (to_python(item).tolist() for item in tensor.items())
             return dict(zip(keys, values, strict=True))
