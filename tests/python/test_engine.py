@@ -23,7 +23,7 @@ def test_a_detector_block_is_its_convolutions_and_two_transposes():
     deep = g.Add(x, silu(g, conv(g, x, 8, 8, 3)))
     side = g.Clip(g.BatchNormalization(conv(g, x, 8, 5), *np.abs(g.floats(4, 5))), 0.0, 6.0)
     model = check(g, g.HardSwish(conv(g, g.Concat(deep, side, axis=1), 13, 4)))
-    assert kernels_of(model, g.feed) == ["Transpose", *["Conv"] * 3, "Concat", "Conv", "Transpose"]
+    assert kernels_of(model, g.feed) == ["Transpose", *["Conv"] * 4, "Transpose"]
 
 
 @pytest.mark.parametrize("spelling", range(3))
@@ -40,7 +40,7 @@ def test_a_feed_forward_block_is_three_kernels(spelling):
     assert kernels_of(model, g.feed) == ["MatMul", "MatMul", "LayerNormalization"]
 
 
-@pytest.mark.parametrize(("summed_axis", "kernels"), [(1, 2), (0, 7)])
+@pytest.mark.parametrize(("summed_axis", "kernels"), [(1, 2), (0, 9)])
 def test_a_spelled_out_softmax_is_fused_only_over_one_axis(summed_axis, kernels):
     g = Graph(opset=11)
     x = g.input(g.floats(3, 3, 4))

@@ -15,29 +15,11 @@ struct Part {
   size_t offset;
 };
 
-enum class Direction { Join, Split };
-
-std::vector<Part> plan_parts(Direction direction, const Shape& whole, size_t axis,
-                             const Shape& sizes, ElementType type) {
-  const Shape whole_strides = dense_strides(whole);
-  const size_t size = element_size(type);
-  std::vector<Part> parts;
-  int64_t position = 0;
-  for (const int64_t length : sizes) {
-    Shape shape = whole;
-    shape[axis] = length;
-    parts.push_back({direction == Direction::Join
-                         ? kernels::StridedCopy(shape, dense_strides(shape), whole_strides, size)
-                         : kernels::StridedCopy(shape, whole_strides, dense_strides(shape), size),
-                     static_cast<size_t>(position * whole_strides[axis]) * size});
-    position += length;
-  }
-  return parts;
-}
-
 class Concat final : public Operator {
  public:
-  explicit Concat(const Node& node) : axis_(node.attributes.required<int64_t>("axis")) {}
+  explicit Concat(const Node& node)
+      : Operator({.strided = InputSet::all(), .strided_output = true}),
+        axis_(node.attributes.required<int64_t>("axis")) {}
 
   void infer(Inference& inference) const override {
     Dims result = inference.dims(0);
@@ -69,11 +51,15 @@ class Concat final : public Operator {
   Kernel prepare(Preparation& preparation) const override {
     const Result& output = preparation.output();
     const size_t axis = resolve_axis(axis_, output.shape.size());
-    Shape sizes;
-    for (size_t i = 0; i < preparation.size(); ++i)
-      sizes.push_back(preparation.dims(i)[axis].number());
-    return [parts = plan_parts(Direction::Join, output.shape, axis, sizes, output.type)](
-               const Buffers& buffers) {
+    const Shape strides = strides_of(output);
+    const size_t size = element_size(output.type);
+    std::vector<Part> parts;
+    for (size_t i = 0, offset = 0; i < preparation.size(); ++i) {
+      const Shape shape = preparation.shape(i);
+      parts.push_back({{shape, input_strides(preparation, i), strides, size}, offset});
+      offset += shape[axis] * strides[axis] * size;
+    }
+    return [parts = std::move(parts)](const Buffers& buffers) {
       for (size_t i = 0; i < parts.size(); ++i) {
         std::byte* destination = buffers.out() + parts[i].offset;
         if (buffers.in(i) != destination)
@@ -108,7 +94,7 @@ class Concat final : public Operator {
 class Split final : public Operator {
  public:
   explicit Split(const Node& node)
-      : Operator({.shaping = {1}}),
+      : Operator({.shaping = {1}, .strided = {0}, .strided_output = true}),
         axis_(node.attributes.integer("axis", 0)),
         sizes_(node, "split", 1),
         last_may_be_shorter_(node.opset >= 18) {
@@ -135,14 +121,23 @@ class Split final : public Operator {
     }
   }
 
+  std::optional<Cut> as_cut(const Operands& inputs) const override {
+    return Cut{.axis = resolve_axis(axis_, inputs.rank(0))};
+  }
+
   Kernel prepare(Preparation& preparation) const override {
     const size_t axis = resolve_axis(axis_, preparation.rank(0));
-    Shape sizes;
-    for (const Result& output : preparation.outputs()) sizes.push_back(output.shape[axis]);
-    return [parts = plan_parts(Direction::Split, preparation.shape(0), axis, sizes,
-                               preparation.type(0))](const Buffers& buffers) {
+    const Shape strides = input_strides(preparation, 0);
+    const size_t size = element_size(preparation.type(0));
+    std::vector<Part> parts;
+    for (size_t offset = 0; const Result& output : preparation.outputs()) {
+      parts.push_back({{output.shape, strides, strides_of(output), size}, offset});
+      offset += output.shape[axis] * strides[axis] * size;
+    }
+    return [parts = std::move(parts)](const Buffers& buffers) {
       for (size_t i = 0; i < parts.size(); ++i) {
-        parts[i].copy.run(buffers.team(), buffers.in(0) + parts[i].offset, buffers.out(i));
+        const std::byte* source = buffers.in(0) + parts[i].offset;
+        if (buffers.out(i) != source) parts[i].copy.run(buffers.team(), source, buffers.out(i));
       }
     };
   }

@@ -47,7 +47,8 @@ Range resolve_range(const Dim& size, const Dim& start, const Dim& end, int64_t s
 class Slice final : public Operator {
  public:
   explicit Slice(const Node& node)
-      : Operator({.shaping = {1, 2, 3, 4}, .unaligned = {0}}),
+      : Operator(
+            {.shaping = {1, 2, 3, 4}, .unaligned = {0}, .strided = {0}, .strided_output = true}),
         starts_(node, "starts", 1),
         ends_(node, "ends", 2),
         axes_(node, "axes", 3),
@@ -72,15 +73,33 @@ class Slice final : public Operator {
     }
   }
 
+  std::optional<Cut> as_cut(const Operands& inputs) const override {
+    const std::vector<Range> ranges = resolve(inputs);
+    std::optional<Cut> cut;
+    for (size_t axis = 0; axis < ranges.size(); ++axis) {
+      const Range& range = ranges[axis];
+      if (range.step != 1) return std::nullopt;
+      if (range.count == inputs.dims(0)[axis]) continue;
+      if (cut) return std::nullopt;
+      cut = Cut{.axis = axis, .start = static_cast<size_t>(range.start.number())};
+    }
+    return cut || ranges.empty() ? cut : Cut{};
+  }
+
   Kernel prepare(Preparation& preparation) const override {
-    Shape strides = dense_strides(preparation.shape(0));
+    Shape strides = input_strides(preparation, 0);
     int64_t offset = 0;
     const std::vector<Range> ranges = resolve(preparation);
     for (size_t axis = 0; axis < strides.size(); ++axis) {
       offset += ranges[axis].start.number() * strides[axis];
       strides[axis] *= ranges[axis].step;
     }
-    return strided_read_kernel(preparation, preparation.output().shape, strides, offset);
+    const Result& output = preparation.output();
+    const size_t size = element_size(output.type);
+    return [copy = kernels::StridedCopy(output.shape, strides, strides_of(output), size),
+            start = offset * size](const Buffers& buffers) {
+      copy.run(buffers.team(), buffers.in(0) + start, buffers.out());
+    };
   }
 
  private:
