@@ -1,6 +1,7 @@
 #include "kernels/arithmetic.h"
 
 #include <algorithm>
+#include <utility>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/arithmetic.cc"
@@ -14,30 +15,95 @@ namespace kerf::kernels::HWY_NAMESPACE {
 /// Long sums are taken in blocks of this many terms per lane, which keeps rounding errors small.
 constexpr size_t kTermsPerBlock = 64;
 
-HWY_INLINE Vector load(Operand operand, size_t offset, size_t lanes) {
-  return operand.repeats ? splat(*operand.data) : load(operand.data + offset, lanes);
+/// Rows this short, such as the coordinates of boxes, are faster one float at a time than in
+/// partial vectors.
+constexpr size_t kMostScalarColumns = 3;
+
+/// An operand's place in a tile. One that repeats is read from a vector of its own with a step of
+/// 0, so that one loop without branches serves all operands.
+class Cursor {
+ public:
+  HWY_INLINE Cursor(const Operand& operand, float* repeated)
+      : operand_(operand), repeated_(repeated), step_(operand.repeats ? 0 : kLanes) {}
+
+  HWY_INLINE void start_row(size_t row) {
+    next_ = operand_.data + row * operand_.row_stride;
+    if (!operand_.repeats) return;
+    if (row == 0 || operand_.row_stride != 0) store(splat(*next_), repeated_);
+    next_ = repeated_;
+  }
+
+  HWY_INLINE Vector next(size_t lanes) { return load(std::exchange(next_, next_ + step_), lanes); }
+
+ private:
+  Operand operand_;
+  float* repeated_;
+  size_t step_;
+  const float* next_ = nullptr;
+};
+
+/// Whether the operand's rows can be read as one run.
+HWY_INLINE bool is_one_run(const Operand& operand, size_t columns) {
+  return operand.row_stride == (operand.repeats ? 0 : columns);
 }
 
-void combine_vectors(Arithmetic operation, Operand a, Operand b, float* out, size_t count) {
-  const auto loop = [=](const auto& function) KERF_LAMBDA {
-    for_vectors(count, [&](size_t i, size_t lanes) KERF_LAMBDA {
-      store(function(load(a, i, lanes), load(b, i, lanes)), out + i, lanes);
-    });
+template <typename Function, typename... Operands>
+HWY_INLINE void map_tile(Tile out, const Function& function, const Operands&... operands) {
+  if (out.rows == 0 || out.columns == 0) return;
+  if (out.row_stride == out.columns && (is_one_run(operands, out.columns) && ...))
+    out.columns *= std::exchange(out.rows, 1);
+  if (out.columns <= kMostScalarColumns) {
+    for (size_t row = 0; row < out.rows; ++row, out.data += out.row_stride) {
+      for (size_t column = 0; column < out.columns; ++column) {
+        out.data[column] = hn::GetLane(function(
+            splat(operands.data[row * operands.row_stride + (operands.repeats ? 0 : column)])...));
+      }
+    }
+    return;
+  }
+  const auto loop = [&](auto... cursors) KERF_LAMBDA {
+    for (size_t row = 0; row < out.rows; ++row, out.data += out.row_stride) {
+      (cursors.start_row(row), ...);
+      for_vectors(out.columns, [&](size_t column, size_t lanes) KERF_LAMBDA {
+        store(function(cursors.next(lanes)...), out.data + column, lanes);
+      });
+    }
   };
+  HWY_ALIGN float repeated[sizeof...(operands)][kLanes];
+  [&]<size_t... kIndex>(std::index_sequence<kIndex...>) KERF_LAMBDA {
+    loop(Cursor(operands, repeated[kIndex])...);
+  }(std::index_sequence_for<Operands...>());
+}
+
+void combine_vectors(Arithmetic operation, const Operand& a, const Operand& b, const Tile& out) {
+  const auto loop = [&](const auto& function) KERF_LAMBDA { map_tile(out, function, a, b); };
   switch (operation) {
-    case Arithmetic::Add: loop([](Vector x, Vector y) KERF_LAMBDA { return x + y; }); break;
-    case Arithmetic::Subtract: loop([](Vector x, Vector y) KERF_LAMBDA { return x - y; }); break;
-    case Arithmetic::Multiply: loop([](Vector x, Vector y) KERF_LAMBDA { return x * y; }); break;
-    case Arithmetic::Divide: loop([](Vector x, Vector y) KERF_LAMBDA { return x / y; }); break;
+    using enum Arithmetic;
+    case Add: loop([](Vector x, Vector y) KERF_LAMBDA { return x + y; }); break;
+    case Subtract: loop([](Vector x, Vector y) KERF_LAMBDA { return x - y; }); break;
+    case Multiply: loop([](Vector x, Vector y) KERF_LAMBDA { return x * y; }); break;
+    case Divide: loop([](Vector x, Vector y) KERF_LAMBDA { return x / y; }); break;
+    case Minimum:
+      loop([](Vector x, Vector y)
+               KERF_LAMBDA { return hn::IfThenElse(hn::Or(y < x, hn::IsNaN(y)), y, x); });
+      break;
+    case Maximum:
+      loop([](Vector x, Vector y)
+               KERF_LAMBDA { return hn::IfThenElse(hn::Or(y > x, hn::IsNaN(y)), y, x); });
+      break;
+    case Rectify:
+      loop([](Vector x, Vector y) KERF_LAMBDA { return hn::IfThenElse(x < splat(0), x * y, x); });
+      break;
   }
 }
 
-void scale_and_shift_vectors(const float* in, Operand scale, Operand shift, float* out,
-                             size_t count) {
-  for_vectors(count, [=](size_t i, size_t lanes) KERF_LAMBDA {
-    store(hn::MulAdd(load(in + i, lanes), load(scale, i, lanes), load(shift, i, lanes)), out + i,
-          lanes);
-  });
+void multiply_add_vectors(const Operand& a, const Operand& b, const Operand& c, const Tile& out) {
+  map_tile(
+      out, [](Vector x, Vector y, Vector z) KERF_LAMBDA { return hn::MulAdd(x, y, z); }, a, b, c);
+}
+
+void copy_vectors(const Operand& in, const Tile& out) {
+  map_tile(out, [](Vector x) KERF_LAMBDA { return x; }, in);
 }
 
 void blend_vectors(const float* in, std::span<const size_t> rows, const float* weights, float* out,
@@ -86,18 +152,29 @@ HWY_AFTER_NAMESPACE();
 namespace kerf::kernels {
 
 HWY_EXPORT(combine_vectors);
-HWY_EXPORT(scale_and_shift_vectors);
+HWY_EXPORT(multiply_add_vectors);
+HWY_EXPORT(copy_vectors);
 HWY_EXPORT(blend_vectors);
 HWY_EXPORT(sum_vectors);
 HWY_EXPORT(sum_column_vectors);
 
 void combine(Arithmetic operation, Operand a, Operand b, float* out, size_t count) {
-  HWY_DYNAMIC_DISPATCH(combine_vectors)(operation, a, b, out, count);
+  combine(operation, a, b, {.data = out, .row_stride = 0, .rows = 1, .columns = count});
+}
+
+void combine(Arithmetic operation, const Operand& a, const Operand& b, const Tile& out) {
+  HWY_DYNAMIC_DISPATCH(combine_vectors)(operation, a, b, out);
 }
 
 void scale_and_shift(const float* in, Operand scale, Operand shift, float* out, size_t count) {
-  HWY_DYNAMIC_DISPATCH(scale_and_shift_vectors)(in, scale, shift, out, count);
+  multiply_add({in}, scale, shift, {.data = out, .row_stride = 0, .rows = 1, .columns = count});
 }
+
+void multiply_add(const Operand& a, const Operand& b, const Operand& c, const Tile& out) {
+  HWY_DYNAMIC_DISPATCH(multiply_add_vectors)(a, b, c, out);
+}
+
+void copy(const Operand& in, const Tile& out) { HWY_DYNAMIC_DISPATCH(copy_vectors)(in, out); }
 
 void blend_rows(const float* in, std::span<const size_t> rows, const float* weights, float* out,
                 size_t count) {

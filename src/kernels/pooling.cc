@@ -20,6 +20,56 @@ HWY_INLINE int64_t counted_taps(Pooling pooling, const WindowAxis& axis, int64_t
   return taps.end - taps.begin;
 }
 
+/// The input pixels under one window. Steps count floats.
+struct Patch {
+  const float* corner;
+  int64_t planes;
+  int64_t lines;
+  int64_t taps;
+  int64_t plane_step;
+  int64_t line_step;
+  int64_t tap_step;
+};
+
+/// Pools `kVectors` vectors of channels at once, which hides the latency of each. The last has
+/// `lanes` lanes.
+template <bool kIsMaximum, size_t kVectors>
+HWY_INLINE void pool_channels(const Patch& patch, size_t channel, size_t lanes, Vector scale,
+                              float* pixel) {
+  const auto lanes_of = [&](size_t vector) { return vector + 1 == kVectors ? lanes : kLanes; };
+  Vector results[kVectors];
+  KERF_UNROLL
+  for (Vector& result : results)
+    result = splat(kIsMaximum ? -std::numeric_limits<float>::infinity() : 0);
+  for (int64_t plane = 0; plane < patch.planes; ++plane) {
+    for (int64_t line = 0; line < patch.lines; ++line) {
+      const float* in = patch.corner + plane * patch.plane_step + line * patch.line_step + channel;
+      for (int64_t tap = 0; tap < patch.taps; ++tap) {
+        KERF_UNROLL
+        for (size_t i = 0; i < kVectors; ++i) {
+          const Vector value = load(in + tap * patch.tap_step + i * kLanes, lanes_of(i));
+          results[i] = kIsMaximum ? hn::Max(value, results[i]) : results[i] + value;
+        }
+      }
+    }
+  }
+  KERF_UNROLL
+  for (size_t i = 0; i < kVectors; ++i)
+    store(kIsMaximum ? results[i] : results[i] * scale, pixel + channel + i * kLanes, lanes_of(i));
+}
+
+/// Pools the channels from `channel` on, in blocks of `kVectors` vectors and then in smaller ones.
+template <bool kIsMaximum, size_t kVectors = 8>
+HWY_INLINE void pool_pixel(const Patch& patch, size_t channel, size_t channels, Vector scale,
+                           float* pixel) {
+  for (; channel + (kVectors - 1) * kLanes < channels; channel += kVectors * kLanes) {
+    const size_t lanes = std::min(kLanes, channels - channel - (kVectors - 1) * kLanes);
+    pool_channels<kIsMaximum, kVectors>(patch, channel, lanes, scale, pixel);
+  }
+  if constexpr (kVectors > 1)
+    pool_pixel<kIsMaximum, kVectors / 2>(patch, channel, channels, scale, pixel);
+}
+
 template <bool kIsMaximum>
 HWY_INLINE void pool_pixels(Pooling pooling, const Window& window, size_t channels,
                             Pixels<const float> in, Pixels<float> out, size_t index) {
@@ -29,32 +79,25 @@ HWY_INLINE void pool_pixels(Pooling pooling, const Window& window, size_t channe
   const int64_t counted_lines =
       counted_taps(pooling, window.depth, row.z) * counted_taps(pooling, window.height, row.y);
   const auto stride = static_cast<int64_t>(in.stride);
-  const int64_t tap_step = window.width.dilation * stride;
-  const int64_t line_step = window.height.dilation * window.width.input * stride;
-  const int64_t plane_step =
-      window.depth.dilation * window.height.input * window.width.input * stride;
+  Patch patch{
+      .corner = in.data,
+      .planes = planes.end - planes.begin,
+      .lines = lines.end - lines.begin,
+      .taps = 0,
+      .plane_step = window.depth.dilation * window.height.input * window.width.input * stride,
+      .line_step = window.height.dilation * window.width.input * stride,
+      .tap_step = window.width.dilation * stride};
   const int64_t first_row = window.source_row(row, planes.begin, lines.begin);
 
-  for (int64_t x = 0; x < window.width.output; ++x) {
-    const WindowAxis::Taps taps = window.width.real_taps(x);
-    const int64_t corner = (first_row + window.width.source(x, taps.begin)) * stride;
+  const WindowAxis width = window.width;
+  for (int64_t x = 0; x < width.output; ++x) {
+    const WindowAxis::Taps taps = width.real_taps(x);
+    patch.taps = first_row < 0 ? 0 : taps.end - taps.begin;
+    if (patch.taps > 0) patch.corner = in.at(first_row + width.source(x, taps.begin));
     const int64_t counted =
-        std::max<int64_t>(counted_lines * counted_taps(pooling, window.width, x), 1);
-    float* const pixel = out.at(static_cast<int64_t>(index) * window.width.output + x);
-    for_vectors(channels, [&](size_t channel, size_t lanes) KERF_LAMBDA {
-      Vector result = splat(kIsMaximum ? -std::numeric_limits<float>::infinity() : 0);
-      for (int64_t plane = 0; plane < planes.end - planes.begin; ++plane) {
-        for (int64_t line = 0; line < lines.end - lines.begin; ++line) {
-          int64_t offset = corner + plane * plane_step + line * line_step;
-          for (int64_t tap = taps.begin; tap < taps.end; ++tap, offset += tap_step) {
-            const Vector value = load(in.data + offset + channel, lanes);
-            result = kIsMaximum ? hn::Max(value, result) : result + value;
-          }
-        }
-      }
-      store(kIsMaximum ? result : result / splat(static_cast<float>(counted)), pixel + channel,
-            lanes);
-    });
+        kIsMaximum ? 1 : std::max<int64_t>(counted_lines * counted_taps(pooling, width, x), 1);
+    pool_pixel<kIsMaximum>(patch, 0, channels, splat(1 / static_cast<float>(counted)),
+                           out.at(static_cast<int64_t>(index) * width.output + x));
   }
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/fail.h"
 #include "passes/match.h"
@@ -16,16 +17,23 @@ float channel_scale(const std::vector<Tensor>& sources, size_t channel, float ep
          std::sqrt(sources[Variance].values<float>()[channel] + epsilon);
 }
 
-Tensor scaled_filter(const std::vector<Tensor>& sources, float epsilon) {
-  Tensor filter = sources[Folded].clone();
-  const size_t channels = sources[Scale].size();
+/// A copy of a filter or a bias, with each output channel multiplied by `scale_of(channel)`.
+template <typename ScaleOf>
+Tensor scale_channels(const Tensor& weights, const ScaleOf& scale_of) {
+  Tensor scaled = weights.clone();
+  const auto channels = static_cast<size_t>(scaled.shape()[0]);
   for (size_t channel = 0; channel < channels; ++channel) {
-    const size_t length = filter.size() / channels;
-    const float scale = channel_scale(sources, channel, epsilon);
-    for (float& weight : filter.mutable_values<float>().subspan(channel * length, length))
+    const size_t length = scaled.size() / channels;
+    const float scale = scale_of(channel);
+    for (float& weight : scaled.mutable_values<float>().subspan(channel * length, length))
       weight *= scale;
   }
-  return filter;
+  return scaled;
+}
+
+Tensor scaled_filter(const std::vector<Tensor>& sources, float epsilon) {
+  return scale_channels(sources[Folded],
+                        [&](size_t channel) { return channel_scale(sources, channel, epsilon); });
 }
 
 Tensor shifted_bias(const std::vector<Tensor>& sources, float epsilon) {
@@ -41,16 +49,78 @@ Tensor shifted_bias(const std::vector<Tensor>& sources, float epsilon) {
   return bias;
 }
 
+bool is_weight(const Value* value) {
+  return !value || (match::is_float32(value) && value->facts.constant);
+}
+
+/// The element of a constant that has one for each channel, or one for all.
+float element_for(const Tensor& constant, size_t channel) {
+  return constant.values<float>()[constant.size() == 1 ? 0 : channel];
+}
+
+/// Whether broadcasting gives each channel of a Conv's result one finite number of the constant.
+bool is_channel_constant(const Value* value, const Shape& filter) {
+  if (!is_weight(value) || value->facts.constant->shape().size() > filter.size()) return false;
+  const Weight& constant = *value->facts.constant;
+  const Shape& shape = constant.shape();
+  const bool is_by_channel = shape.size() + 1 >= filter.size() &&
+                             shape[shape.size() + 1 - filter.size()] == filter[0] &&
+                             std::cmp_equal(constant.size(), filter[0]);
+  if (constant.size() != 1 && !is_by_channel) return false;
+  const Tensor numbers = constant.values();
+  return std::ranges::all_of(numbers.values<float>(), [](float x) { return std::isfinite(x); });
+}
+
+WeightPtr multiplied(const WeightPtr& weights, const WeightPtr& factors) {
+  return Weight::derived(ElementType::Float32, weights->shape(), "channels multiplied",
+                         {weights, factors}, [](const std::vector<Tensor>& sources) {
+                           return scale_channels(sources[0], [&](size_t channel) {
+                             return element_for(sources[1], channel);
+                           });
+                         });
+}
+
+/// `bias` may be null.
+WeightPtr added(const Value* bias, const Weight& addends, int64_t channels) {
+  Tensor sums(ElementType::Float32, {channels});
+  const Tensor first = bias ? bias->facts.constant->values() : Tensor::of<float>({}, {0});
+  const Tensor second = addends.values();
+  for (size_t i = 0; i < sums.size(); ++i)
+    sums.mutable_values<float>()[i] = element_for(first, i) + element_for(second, i);
+  return Weight::of(sums);
+}
+
 }  // namespace
+
+bool fold_channel_arithmetic(const Node& node, Patch& patch) {
+  if (!node.is("Mul") && !node.is("Add")) return false;
+  return match::either_order(&node, [&](const Value* sums, const Value* constant) {
+    Node* conv = match::producer(sums, "Conv");
+    if (!conv || !sums->facts.dims || sums->uses().size() != 1 ||
+        !std::ranges::all_of(conv->inputs().subspan(1), is_weight)) {
+      return false;
+    }
+    Value* filter = conv->input(1);
+    Value* bias = conv->input(2);
+    const Shape& shape = filter->facts.constant->shape();
+    if (!is_channel_constant(constant, shape) || (bias && !bias->facts.has_rank(1))) return false;
+    const WeightPtr& numbers = constant->facts.constant;
+    if (node.is("Add")) {
+      bias = patch.constant(added(bias, *numbers, shape[0]));
+    } else {
+      filter = patch.constant(multiplied(filter->facts.constant, numbers));
+      if (bias) bias = patch.constant(multiplied(bias->facts.constant, numbers));
+    }
+    patch.absorb(conv);
+    return patch.replace_with(patch.add(*conv, {conv->input(0), filter, bias}));
+  });
+}
 
 bool fold_batch_normalization(const Node& node, Patch& patch) {
   Node* conv = node.is("BatchNormalization") ? match::producer(node.input(0), "Conv") : nullptr;
   if (!conv || node.outputs().size() > 1 || node.attributes.flag("training_mode") ||
       !node.attributes.flag("spatial", true))
     return false;
-  const auto is_weight = [](const Value* value) {
-    return !value || (match::is_float32(value) && value->facts.constant);
-  };
   if (!node.input(0)->facts.dims || !std::ranges::all_of(node.inputs().subspan(1), is_weight) ||
       !std::ranges::all_of(conv->inputs().subspan(1), is_weight)) {
     return false;

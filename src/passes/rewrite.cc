@@ -31,6 +31,16 @@ bool Patch::replace_with(std::vector<Value*> outputs) {
   return true;
 }
 
+Operation with_attribute(Operation operation, Attribute attribute) {
+  Attributes attributes;
+  for (const Attribute& other : operation.attributes) {
+    if (other.name != attribute.name) attributes.add(other);
+  }
+  attributes.add(std::move(attribute));
+  operation.attributes = std::move(attributes);
+  return operation;
+}
+
 /// Applies one patch.
 class Rewriter {
  public:

@@ -42,6 +42,9 @@ class Patch {
   std::vector<Value*> replacements_;
 };
 
+/// The operation with this attribute, in place of any that has its name.
+Operation with_attribute(Operation operation, Attribute attribute);
+
 /// Looks at a node and at what feeds it, and fills in a patch or returns false. It matches the last
 /// node of its pattern, and must not match what it adds for ever.
 using Rule = bool (*)(const Node& node, Patch& patch);

@@ -6,6 +6,7 @@
 #include "ops/bound_operator.h"
 #include "ops/movement/transpose.h"
 #include "passes/match.h"
+#include "tensor/convert.h"
 #include "tensor/shape.h"
 
 namespace kerf {
@@ -26,11 +27,23 @@ bool inflates(const Node& node) {
   return false;
 }
 
+/// Whether an input is omitted, or is a constant whose elements all equal `number`.
+bool is_all(const Value* input, int64_t number) {
+  return !input || (input->facts.constant &&
+                    std::ranges::all_of(to_vector<int64_t>(input->facts.constant->values()),
+                                        [=](int64_t element) { return element == number; }));
+}
+
 }  // namespace
 
 void simplify(Graph& graph) {
-  constexpr std::array kRules = {resolve_cast_like, remove_no_op, fold_constants, merge_transposes,
-                                 fold_batch_normalization};
+  constexpr std::array kRules = {resolve_cast_like,
+                                 remove_no_op,
+                                 fold_constants,
+                                 merge_transposes,
+                                 fold_batch_normalization,
+                                 fold_channel_arithmetic,
+                                 fold_padding};
   rewrite(graph, kRules);
 }
 
@@ -69,6 +82,8 @@ bool remove_no_op(const Node& node, Patch& patch) {
       (node.is("Cast") && before.type == after.type && before.type != ElementType::Undefined) ||
       (node.is("Concat") && node.inputs().size() == 1) ||
       (keeps_shape && (node.is("Reshape") || node.is("Expand") || node.is("Flatten"))) ||
+      (keeps_shape && node.is("Slice") && is_all(node.input(4), 1)) ||
+      (node.is("Pad") && node.input(1) && is_all(node.input(1), 0)) ||
       (keeps_shape && node.is("Transpose") &&
        std::ranges::is_sorted(ops::permutation_of(node.attributes, before.dims->size())));
   return is_no_op && patch.replace_with(node.input(0));

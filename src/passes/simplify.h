@@ -22,4 +22,10 @@ bool merge_transposes(const Node& node, Patch& patch);
 /// Folds a BatchNormalization into the weights of the Conv before it.
 bool fold_batch_normalization(const Node& node, Patch& patch);
 
+/// The same for a Mul or an Add with one constant for each channel, as in a frozen normalization.
+bool fold_channel_arithmetic(const Node& node, Patch& patch);
+
+/// Folds a Pad into the padding of the Conv or the pooling after it.
+bool fold_padding(const Node& node, Patch& patch);
+
 }  // namespace kerf

@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 
 #include "base/fail.h"
 #include "ops/elementwise/broadcast.h"
-#include "ops/elementwise/quad.h"
 #include "ops/registry.h"
 #include "tensor/convert.h"
 #include "tensor/types.h"
@@ -15,6 +13,7 @@ namespace kerf::ops {
 namespace {
 
 using kernels::Arithmetic;
+using kernels::Formula;
 
 /// Integers are computed without a sign, where overflow wraps around and is not undefined.
 template <typename T>
@@ -73,38 +72,16 @@ struct Divide {
   }
 };
 
-/// The float32 loop of a function that takes vectors as well as numbers.
-template <typename Function>
-void quad_loop(const void* a, size_t a_step, const void* b, size_t b_step, void* out,
-               size_t count) {
-  const auto load = [](const float* from, size_t step) {
-    quad::Floats values = quad::splat(*from);
-    if (step != 0) std::memcpy(&values, from, sizeof values);
-    return values;
-  };
-  const auto* left = static_cast<const float*>(a);
-  const auto* right = static_cast<const float*>(b);
-  auto* result = static_cast<float*>(out);
-  for (; count >= 4; count -= 4, left += 4 * a_step, right += 4 * b_step, result += 4) {
-    const quad::Floats values = Function()(load(left, a_step), load(right, b_step));
-    std::memcpy(result, &values, sizeof values);
-  }
-  binary_loop<float, float, float, Function>(left, a_step, right, b_step, result, count);
-}
-
-/// Like std::isnan, for vectors too.
-auto is_nan(auto x) {
-  return x != x;  // NOLINT(misc-redundant-expression)
-}
-
 struct Minimum {
+  static constexpr Arithmetic kVector = Arithmetic::Minimum;
   static std::optional<Dim> trace(const Dim& a, const Dim& b) { return minimum(a, b); }
-  auto operator()(auto a, auto b) const { return b < a || is_nan(b) ? b : a; }
+  auto operator()(auto a, auto b) const { return b < a || std::isnan(b) ? b : a; }
 };
 
 struct Maximum {
+  static constexpr Arithmetic kVector = Arithmetic::Maximum;
   static std::optional<Dim> trace(const Dim& a, const Dim& b) { return maximum(a, b); }
-  auto operator()(auto a, auto b) const { return b > a || is_nan(b) ? b : a; }
+  auto operator()(auto a, auto b) const { return b > a || std::isnan(b) ? b : a; }
 };
 
 struct Rectify {
@@ -148,6 +125,15 @@ void vector_loop(const void* a, size_t a_step, const void* b, size_t b_step, voi
                    {static_cast<const float*>(b), b_step == 0}, static_cast<float*>(out), count);
 }
 
+/// Combines the inputs from left to right.
+std::optional<Formula> fold(Arithmetic operation, size_t inputs) {
+  if (inputs < 2 || inputs > Formula::kMostInputs) return std::nullopt;
+  Formula formula{{{operation, {Formula::input(0), Formula::input(1)}}}};
+  for (size_t i = 2; i < inputs; ++i)
+    formula.steps.push_back({operation, {Formula::step(i - 2), Formula::input(i)}});
+  return formula;
+}
+
 template <typename Function>
 class Combine final : public BroadcastOperator {
  public:
@@ -159,13 +145,15 @@ class Combine final : public BroadcastOperator {
     trace_elements(inference, [](const Dims& x) { return Function::trace(x[0], x[1]); });
   }
 
+  std::optional<Formula> formula(const Operands& inputs) const override {
+    if constexpr (requires { Function::kVector; }) return fold(Function::kVector, inputs.size());
+    return std::nullopt;
+  }
+
   Kernel prepare(Preparation& preparation) const override {
     if constexpr (requires { Function::kVector; }) {
       if (preparation.type(0) == ElementType::Float32)
         return broadcast_kernel(preparation, vector_loop<Function::kVector>);
-    } else if constexpr (std::is_same_v<Function, Minimum> || std::is_same_v<Function, Maximum>) {
-      if (preparation.type(0) == ElementType::Float32)
-        return broadcast_kernel(preparation, quad_loop<Function>);
     }
     const auto loop = []<typename T>(T) -> BinaryLoop { return binary_loop<T, T, T, Function>; };
     return broadcast_kernel(preparation, visit_number(preparation.type(0), loop));
@@ -199,9 +187,14 @@ class PRelu final : public BroadcastOperator {
     require_broadcastable(inference.dims(1), inference.dims(0));
   }
 
+  std::optional<Formula> formula(const Operands& /*inputs*/) const override {
+    return fold(Arithmetic::Rectify, 2);
+  }
+
   Kernel prepare(Preparation& preparation) const override {
     const auto loop = []<typename T>(T) -> BinaryLoop {
-      return std::is_same_v<T, float> ? quad_loop<Rectify> : binary_loop<T, T, T, Rectify>;
+      return std::is_same_v<T, float> ? vector_loop<Arithmetic::Rectify>
+                                      : binary_loop<T, T, T, Rectify>;
     };
     return broadcast_kernel(preparation,
                             visit_among<float, double, int32_t, int64_t, uint32_t, uint64_t>(
@@ -244,6 +237,18 @@ void float_power_loop(const void* a, size_t a_step, const void* b, size_t b_step
 class Pow final : public BroadcastOperator {
  public:
   explicit Pow(const Node& /*node*/) {}
+
+  std::optional<Formula> formula(const Operands& inputs) const override {
+    const size_t rank = inputs[0].dims ? inputs.rank(0) : 0;
+    if (!inputs.knows_values(1) || product(inputs.dims(1)) != 1 || inputs.rank(1) > rank)
+      return std::nullopt;
+    const double exponent = inputs.real(1);
+    if (exponent != 2 && exponent != 3) return std::nullopt;
+    const Formula::Term base = Formula::input(0);
+    Formula power{{{Arithmetic::Multiply, {base, base}}}};
+    if (exponent == 3) power.steps.push_back({Arithmetic::Multiply, {Formula::step(0), base}});
+    return power;
+  }
 
   Kernel prepare(Preparation& preparation) const override {
     const auto loop_for_base = [&]<typename Base>(Base) {

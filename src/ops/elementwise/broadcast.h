@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/function_ref.h"
+#include "kernels/formula.h"
 #include "ops/operator.h"
 #include "tensor/shape.h"
 
@@ -51,18 +52,31 @@ Kernel map_kernel(const Preparation& preparation, Function function) {
   };
 }
 
-/// The base of operators whose output has the shape of their first input.
-class UnaryOperator : public Operator {
+/// The base of element-wise operators, which a provider may join into one pass over memory.
+class ElementwiseOperator : public Operator {
  public:
-  UnaryOperator() : Operator({.overwritable = {0}, .elementwise = true, .widens = true}) {}
+  using Operator::Operator;
+
+  /// What it computes if these inputs are float32, if a formula can say that.
+  virtual std::optional<kernels::Formula> formula(const Operands& /*inputs*/) const {
+    return std::nullopt;
+  }
+};
+
+/// The base of operators whose output has the shape of their first input.
+class UnaryOperator : public ElementwiseOperator {
+ public:
+  UnaryOperator()
+      : ElementwiseOperator({.overwritable = {0}, .elementwise = true, .widens = true}) {}
 
   void infer(Inference& inference) const override { inference.output().dims = inference[0].dims; }
 };
 
 /// The base of operators that broadcast their inputs against each other.
-class BroadcastOperator : public Operator {
+class BroadcastOperator : public ElementwiseOperator {
  public:
-  BroadcastOperator() : Operator({.overwritable = {0, 1}, .elementwise = true, .widens = true}) {}
+  BroadcastOperator()
+      : ElementwiseOperator({.overwritable = {0, 1}, .elementwise = true, .widens = true}) {}
 
   void infer(Inference& inference) const override {
     inference.output().dims = broadcast_dims(inference);

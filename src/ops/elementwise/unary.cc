@@ -4,14 +4,17 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "kernels/functions.h"
 #include "ops/elementwise/broadcast.h"
-#include "ops/elementwise/quad.h"
 #include "ops/registry.h"
 #include "tensor/convert.h"
 #include "tensor/types.h"
 
 namespace kerf::ops {
 namespace {
+
+using kernels::Formula;
+using Kind = kernels::Function::Kind;
 
 /// A function of real numbers without a vector kernel.
 class RealFunction final : public UnaryOperator {
@@ -31,45 +34,38 @@ class RealFunction final : public UnaryOperator {
   double (*wide_)(double);
 };
 
-/// A function of real numbers with a fast form for float32, as quad::kernel() takes it.
-template <typename Fast, typename Exact>
-class FastFunction final : public UnaryOperator {
+/// A function of real numbers with a vector kernel.
+class VectorFunction final : public UnaryOperator {
  public:
-  FastFunction(Fast fast, Exact exact) : fast_(fast), exact_(exact) {}
+  explicit VectorFunction(const kernels::Function& function) : function_(function) {}
+
+  std::optional<Formula> formula(const Operands& /*inputs*/) const override {
+    return Formula{{{function_, {Formula::input(0)}}}};
+  }
 
   Kernel prepare(Preparation& preparation) const override {
+    const kernels::Function function = function_;
     const ElementType type = preparation.type(0);
-    if (type == ElementType::Float32) return quad::kernel(preparation, fast_, exact_);
-    if (type != ElementType::Float64) fail_on_type(type);
-    return map_kernel<double>(preparation, exact_);
+    if (type == ElementType::Float64)
+      return map_kernel<double>(preparation,
+                                [=](double x) { return kernels::evaluate(function, x); });
+    if (type != ElementType::Float32) fail_on_type(type);
+    return [function, count = preparation.count(0)](const Buffers& buffers) {
+      buffers.team().for_ranges(count, 2, [&](size_t begin, size_t end) {
+        kernels::evaluate(function, buffers.in<float>(0) + begin, buffers.out<float>() + begin,
+                          end - begin);
+      });
+    };
   }
 
  private:
-  Fast fast_;
-  Exact exact_;
+  kernels::Function function_;
 };
 
-template <typename Fast, typename Exact>
-OperatorPtr fast_function(Fast fast, Exact exact) {
-  return std::make_shared<FastFunction<Fast, Exact>>(fast, exact);
-}
-
-/// x * tanh(softplus(x)), from x and e^x.
-template <typename T>
-T mish(T x, T power) {
-  const T numerator = power * (power + 2);
-  return x > 20 ? x : x * numerator / (numerator + 2);  // Above, the factor rounds to 1.
-}
-
-/// Elu, Selu and Celu: slope * x above zero, and else depth * (e^(x / width) - 1).
+/// Elu, Selu and Celu.
 OperatorPtr exponential_unit(float slope, double depth, float width) {
-  return fast_function(
-      [=](quad::Floats x) {
-        return x > 0 ? slope * x : static_cast<float>(depth) * quad::exp_minus(x / width, 1);
-      },
-      [=]<typename T>(T x) {
-        return x > 0 ? slope * x : static_cast<T>(depth) * std::expm1(x / width);
-      });
+  return std::make_shared<VectorFunction>(
+      kernels::Function{Kind::ExponentialUnit, slope, depth, width});
 }
 
 class ThresholdedRelu final : public UnaryOperator {
@@ -117,11 +113,18 @@ T negated(T x) {
   }
 }
 
-/// A function that is exact for every type of number.
+/// A function that is exact for every type of number. `kVector` names its float32 kernel, if it has
+/// one.
 template <typename Function>
 class NumberFunction final : public UnaryOperator {
  public:
   explicit NumberFunction(const Node& /*node*/) {}
+
+  std::optional<Formula> formula(const Operands& inputs) const override {
+    if constexpr (requires { Function::kVector; })
+      return VectorFunction({Function::kVector}).formula(inputs);
+    return std::nullopt;
+  }
 
   Kernel prepare(Preparation& preparation) const override {
     return visit_number(preparation.type(0),
@@ -130,10 +133,14 @@ class NumberFunction final : public UnaryOperator {
 };
 
 struct Negate {
+  static constexpr Kind kVector = Kind::Negate;
+
   auto operator()(auto x) const { return negated(x); }
 };
 
 struct Absolute {
+  static constexpr Kind kVector = Kind::Absolute;
+
   template <typename T>
   T operator()(T x) const {
     if constexpr (std::is_floating_point_v<T>) {
@@ -210,30 +217,26 @@ void register_unary(Registry& registry) {
   add("Asinh", [](auto x) { return std::asinh(x); });
   add("Atan", [](auto x) { return std::atan(x); });
   add("Atanh", [](auto x) { return std::atanh(x); });
-  add("Ceil", [](auto x) { return std::ceil(x); });
   add("Cosh", [](auto x) { return std::cosh(x); });
   add("Expm1", [](auto x) { return std::expm1(x); });
-  add("Floor", [](auto x) { return std::floor(x); });
   add("Log1p", [](auto x) { return std::log1p(x); });
-  add("Reciprocal", [](auto x) { return 1 / x; });
-  add("Round", [](auto x) { return std::nearbyint(x); });
   add("Sinh", [](auto x) { return std::sinh(x); });
   add("Softsign", [](auto x) { return x / (1 + std::fabs(x)); });
   add("Tan", [](auto x) { return std::tan(x); });
-  const auto add_fast = [&](std::string_view op_type, auto fast, auto exact) {
-    registry.add(op_type, [=](const Node& /*node*/) { return fast_function(fast, exact); });
+  const auto add_vector = [&](std::string_view op_type, Kind kind) {
+    registry.add(op_type, [=](const Node& /*node*/) {
+      return std::make_shared<VectorFunction>(kernels::Function{kind});
+    });
   };
-  add_fast(
-      "Cos", [](quad::Floats x) { return quad::sine(x, 1); }, [](auto x) { return std::cos(x); });
-  add_fast(
-      "Sin", [](quad::Floats x) { return quad::sine(x, 0); }, [](auto x) { return std::sin(x); });
-  add_fast("Log", [](quad::Floats x) { return quad::log(x); }, [](auto x) { return std::log(x); });
-  add_fast(
-      "Mish", [](quad::Floats x) { return mish(x, quad::exp_minus(x, 0)); },
-      [](auto x) { return mish(x, std::exp(x)); });
-  add_fast(
-      "Softplus", [](quad::Floats x) { return quad::softplus(x); },
-      [](auto x) { return (x > 0 ? x : 0) + std::log1p(std::exp(-std::fabs(x))); });
+  add_vector("Ceil", Kind::Ceiling);
+  add_vector("Cos", Kind::Cosine);
+  add_vector("Floor", Kind::Floor);
+  add_vector("Log", Kind::Logarithm);
+  add_vector("Mish", Kind::Mish);
+  add_vector("Reciprocal", Kind::Reciprocal);
+  add_vector("Round", Kind::Round);
+  add_vector("Sin", Kind::Sine);
+  add_vector("Softplus", Kind::Softplus);
   registry.add("Elu", [](const Node& node) {
     return exponential_unit(1, node.attributes.real("alpha", 1), 1);
   });

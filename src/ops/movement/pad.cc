@@ -47,24 +47,72 @@ Shape map_axis(Mode mode, int64_t size, int64_t before, int64_t after) {
   return sources;
 }
 
-/// Fills the output's rows, that is, its runs along the last axis, from `begin` up to `end`.
-template <typename T>
-void pad_rows(const std::vector<Shape>& maps, const Shape& strides, const T* in, T filler, T* out,
-              size_t begin, size_t end) {
-  const Shape& columns = maps.back();
-  for (size_t row = begin; row < end; ++row) {
-    int64_t offset = 0;
-    bool is_filler = false;
-    for (size_t axis = maps.size() - 1, rest = row; axis-- > 0; rest /= maps[axis].size()) {
-      const int64_t source = maps[axis][rest % maps[axis].size()];
-      is_filler = is_filler || source == kFiller;
-      offset += source * strides[axis];
+/// A padding whose *lines* run along the last axis that changes. Their *cells* are all that lies at
+/// one position of that axis, such as the channels of a pixel.
+class Padder {
+ public:
+  Padder(Mode mode, const Shape& shape, const Shape& pads) : strides_(dense_strides(shape)) {
+    size_t axes = shape.size();
+    while (axes > 1 && pads[axes - 1] == 0 && pads[axes - 1 + shape.size()] == 0) --axes;
+    for (size_t axis = 0; axis < axes; ++axis) {
+      maps_.push_back(map_axis(mode, shape[axis], pads[axis], pads[axis + shape.size()]));
+      if (axis + 1 < axes) lines_ *= maps_.back().size();
     }
-    std::ranges::transform(columns, out + row * columns.size(), [&](int64_t source) {
-      return is_filler || source == kFiller ? filler : in[offset + source];
+    cell_ = element_count(shape, axes, shape.size());
+    const auto length = std::ssize(maps_.back());
+    kept_begin_ = std::clamp<int64_t>(pads[axes - 1], 0, length);
+    kept_end_ = std::clamp<int64_t>(pads[axes - 1] + shape[axes - 1], kept_begin_, length);
+  }
+
+  template <typename T>
+  void run(Team& team, const T* in, T filler, T* out) const {
+    const size_t length = maps_.back().size() * cell_;
+    team.for_ranges(lines_, length, [&](size_t begin, size_t end) {
+      for (size_t line = begin; line < end; ++line) {
+        if (const std::optional<int64_t> start = source_of(line)) {
+          pad_line(in + *start, filler, out + line * length);
+        } else {
+          std::fill_n(out + line * length, length, filler);
+        }
+      }
     });
   }
-}
+
+ private:
+  /// Where the line that this one reads starts, unless it is all filler.
+  std::optional<int64_t> source_of(size_t line) const {
+    int64_t offset = 0;
+    for (size_t axis = maps_.size() - 1; axis-- > 0; line /= maps_[axis].size()) {
+      const int64_t source = maps_[axis][line % maps_[axis].size()];
+      if (source == kFiller) return std::nullopt;
+      offset += source * strides_[axis];
+    }
+    return offset;
+  }
+
+  template <typename T>
+  void pad_line(const T* in, T filler, T* out) const {
+    const Shape& sources = maps_.back();
+    for (int64_t position = 0; position < std::ssize(sources);) {
+      const int64_t cells =
+          position == kept_begin_ ? std::max<int64_t>(kept_end_ - position, 1) : 1;
+      if (sources[position] == kFiller) {
+        std::fill_n(out + position * cell_, cells * cell_, filler);
+      } else {
+        std::copy_n(in + sources[position] * cell_, cells * cell_, out + position * cell_);
+      }
+      position += cells;
+    }
+  }
+
+  Shape strides_;
+  std::vector<Shape> maps_;
+  size_t lines_ = 1;
+  size_t cell_;
+  /// The cells of a line that are the input's, in their order.
+  int64_t kept_begin_;
+  int64_t kept_end_;
+};
 
 class Pad final : public Operator {
  public:
@@ -91,21 +139,13 @@ class Pad final : public Operator {
   Kernel prepare(Preparation& preparation) const override {
     const Shape shape = preparation.shape(0);
     if (shape.empty()) return copy_kernel(preparation);
-    const Dims pads = all_pads(preparation);
-    std::vector<Shape> maps;
-    for (size_t axis = 0; axis < shape.size(); ++axis) {
-      maps.push_back(
-          map_axis(mode_, shape[axis], pads[axis].number(), pads[axis + shape.size()].number()));
-    }
-    const size_t rows = element_count(preparation.output().shape, 0, shape.size() - 1);
+    const Padder padder(mode_, shape, to_shape(all_pads(preparation)).value());
     return visit_size(preparation.type(0), [&]<typename T>(T fallback) -> Kernel {
       if (filler_ != 0)
         convert_elements(ElementType::Float32, &filler_, preparation.type(0), &fallback, 1);
-      return [=, strides = dense_strides(shape)](const Buffers& buffers) {
+      return [padder, fallback](const Buffers& buffers) {
         const T filler = buffers.in<T>(2) ? *buffers.in<T>(2) : fallback;
-        buffers.team().for_ranges(rows, 2 * maps.back().size(), [&](size_t begin, size_t end) {
-          pad_rows(maps, strides, buffers.in<T>(0), filler, buffers.out<T>(), begin, end);
-        });
+        padder.run(buffers.team(), buffers.in<T>(0), filler, buffers.out<T>());
       };
     });
   }

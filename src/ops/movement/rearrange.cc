@@ -5,18 +5,17 @@
 
 #include "base/arithmetic.h"
 #include "ops/movement/copy.h"
-#include "ops/movement/transpose.h"
+#include "ops/movement/relayout.h"
 #include "ops/registry.h"
 
 namespace kerf::ops {
 namespace {
 
 /// DepthToSpace and SpaceToDepth: transposes of an image whose axes are split into blocks.
-class MoveBlocks final : public Operator {
+class MoveBlocks final : public PermutingOperator {
  public:
   explicit MoveBlocks(const Node& node)
-      : Operator({.unaligned = {0}}),
-        to_space_(node.is("DepthToSpace")),
+      : to_space_(node.is("DepthToSpace")),
         channels_lead_(node.attributes.choice<bool>("mode", {{"DCR", false}, {"CRD", true}})),
         block_(node.attributes.required<int64_t>("blocksize")) {
     if (block_ < 1) fail(ErrorCode::InvalidModel, "its blocksize must be positive, not {}", block_);
@@ -40,15 +39,15 @@ class MoveBlocks final : public Operator {
                   : Dims{in[0], in[1] * area, divided(2, block_), divided(3, block_)};
   }
 
-  Kernel prepare(Preparation& preparation) const override {
-    const Shape wide = to_space_ ? preparation.output().shape : preparation.shape(0);
-    const Shape space = {wide[0], wide[1], wide[2] / block_, block_, wide[3] / block_, block_};
-    const Shape to_depth = channels_lead_ ? Shape{0, 1, 3, 5, 2, 4} : Shape{0, 3, 5, 1, 2, 4};
-    const Shape depth = permuted(space, to_depth);
-    const Shape space_strides = permuted(dense_strides(space), to_depth);
-    if (!to_space_) return strided_read_kernel(preparation, depth, space_strides);
-    const Shape to_space = channels_lead_ ? Shape{0, 1, 4, 2, 5, 3} : Shape{0, 3, 4, 1, 5, 2};
-    return strided_read_kernel(preparation, space, permuted(dense_strides(depth), to_space));
+  Permutation permutation(const Shape& in) const override {
+    if (!to_space_) {
+      return {{in[0], in[1], in[2] / block_, block_, in[3] / block_, block_},
+              channels_lead_ ? Shape{0, 1, 3, 5, 2, 4} : Shape{0, 3, 5, 1, 2, 4}};
+    }
+    const int64_t channels = in[1] / block_ / block_;
+    if (channels_lead_)
+      return {{in[0], channels, block_, block_, in[2], in[3]}, {0, 1, 4, 2, 5, 3}};
+    return {{in[0], block_, block_, channels, in[2], in[3]}, {0, 3, 4, 1, 5, 2}};
   }
 
  private:

@@ -5,7 +5,7 @@
 
 #include "base/fail.h"
 #include "kerf/text.h"
-#include "ops/movement/copy.h"
+#include "ops/movement/relayout.h"
 #include "ops/registry.h"
 
 namespace kerf::ops {
@@ -17,26 +17,17 @@ Shape identity_permutation(size_t rank) {
   return axes;
 }
 
-class Transpose final : public Operator {
+class Transpose final : public PermutingOperator {
  public:
-  explicit Transpose(const Node& node)
-      : Operator({.unaligned = {0}}), attributes_(node.attributes) {}
+  explicit Transpose(const Node& node) : attributes_(node.attributes) {}
 
   void infer(Inference& inference) const override {
     inference.output().dims =
         permuted(inference.dims(0), permutation_of(attributes_, inference.rank(0)));
   }
 
-  bool is_view(const Operands& inputs) const override {
-    Shape moved = permutation_of(attributes_, inputs.rank(0));
-    std::erase_if(moved, [&](int64_t axis) { return inputs.dims(0)[axis] == 1; });
-    return std::ranges::is_sorted(moved);
-  }
-
-  Kernel prepare(Preparation& preparation) const override {
-    const Shape permutation = permutation_of(attributes_, preparation.rank(0));
-    return strided_read_kernel(preparation, preparation.output().shape,
-                               permuted(dense_strides(preparation.shape(0)), permutation));
+  Permutation permutation(const Shape& input) const override {
+    return {input, permutation_of(attributes_, input.size())};
   }
 
  private:

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "base/fail.h"
+#include "ops/normalization/group_statistics.h"
 #include "ops/normalization/rows.h"
 #include "ops/registry.h"
 #include "tensor/shape.h"
@@ -136,20 +137,11 @@ class GroupNormalization final : public Operator {
   explicit GroupNormalization(const Node& node)
       : Operator({.overwritable = {0}, .widens = true}),
         epsilon_(node.attributes.real("epsilon", 1e-5F)),
-        groups_(node.attributes.find<int64_t>("num_groups")),
-        scales_groups_(groups_ && node.opset < 21) {
-    if (groups_ && *groups_ < 1) fail(ErrorCode::InvalidModel, "it has {} groups", *groups_);
-  }
+        grouping_(Grouping::of(node)) {}
 
   void infer(Inference& inference) const override {
     inference.output().dims = inference.dims(0);
-    const Dim& channels = channels_of(inference.dims(0));
-    if (groups_ && channels.is_number() && channels.number() % *groups_ != 0) {
-      fail(ErrorCode::InvalidModel, "{} channels cannot form {} groups", channels.number(),
-           *groups_);
-    }
-    for (const size_t input : {1, 2})
-      inference.require_count(input, scales_groups_ ? Dim(groups_.value_or(0)) : channels);
+    grouping_.check(inference, channels_of(inference.dims(0)));
   }
 
   double flops_per_output(const Operands& /*inputs*/) const override { return 6; }
@@ -157,10 +149,10 @@ class GroupNormalization final : public Operator {
   Kernel prepare(Preparation& preparation) const override {
     const Shape shape = preparation.shape(0);
     const auto channels = static_cast<size_t>(shape[1]);
-    const size_t members = channels / groups_.value_or(shape[1]);
+    const size_t members = channels / grouping_.groups.value_or(shape[1]);
     const size_t groups = shape[0] * channels / members;
     const size_t size = element_count(shape, 2, shape.size());
-    const size_t sharing = scales_groups_ ? members : 1;
+    const size_t sharing = grouping_.scales_groups ? members : 1;
     return visit_float(preparation.type(0), [&]<typename T>(T) -> Kernel {
       return [=, epsilon = epsilon_](const Buffers& buffers) {
         buffers.team().for_ranges(groups, 3 * members * size, [&](size_t begin, size_t end) {
@@ -176,9 +168,7 @@ class GroupNormalization final : public Operator {
 
  private:
   float epsilon_;
-  std::optional<int64_t> groups_;
-  /// Before opset 21 there is a scale and a bias for each group, not for each channel.
-  bool scales_groups_;
+  Grouping grouping_;
 };
 
 class LocalResponseNormalization final : public Operator {

@@ -9,6 +9,7 @@
 
 #include "base/arithmetic.h"
 #include "base/fail.h"
+#include "kernels/reduction.h"
 #include "ops/reduction/lines.h"
 #include "ops/registry.h"
 #include "tensor/convert.h"
@@ -17,11 +18,7 @@
 namespace kerf::ops {
 namespace {
 
-/// Which of a line's elements is looked for. NaN beats every number, as in NumPy.
-struct Extreme {
-  bool is_largest = true;
-  bool is_last = false;
-};
+using kernels::Extreme;
 
 /// The position of the extreme on a line that is not empty.
 template <typename T>
@@ -39,6 +36,21 @@ size_t find_extreme(Extreme extreme, const T* line, size_t length, size_t stride
     if (std::isnan(x)) break;
   }
   return extreme.is_last ? length - 1 - found : found;
+}
+
+/// Searches lines that lie side by side, as the classes of a segmentation do, a vector at a time.
+Kernel parallel_search_kernel(Extreme extreme, const Lines& lines) {
+  return [=](const Buffers& buffers) {
+    buffers.team().for_ranges(lines.count(), lines.length, [&](size_t begin, size_t end) {
+      for (size_t line = begin; line < end;) {
+        const size_t count = std::min(end - line, lines.stride - line % lines.stride);
+        kernels::find_extreme_rows(
+            extreme, {buffers.in<float>(0) + lines.start(line), lines.stride, lines.length, count},
+            buffers.out<int64_t>() + line);
+        line += count;
+      }
+    });
+  };
 }
 
 class ArgExtreme final : public Operator {
@@ -61,6 +73,11 @@ class ArgExtreme final : public Operator {
 
   Kernel prepare(Preparation& preparation) const override {
     const Lines lines(preparation.shape(0), resolve_axis(axis_, preparation.rank(0)));
+    constexpr size_t kLeastParallelLines = 16;
+    if (preparation.type(0) == ElementType::Float32 && lines.stride >= kLeastParallelLines &&
+        std::in_range<int32_t>(lines.length)) {
+      return parallel_search_kernel(extreme_, lines);
+    }
     return visit_number(preparation.type(0), [&]<typename T>(T) -> Kernel {
       return [lines, extreme = extreme_](const Buffers& buffers) {
         buffers.team().for_ranges(lines.count(), 4 * lines.length, [&](size_t begin, size_t end) {

@@ -2,10 +2,9 @@
 #include <cmath>
 #include <limits>
 
-#include "base/arithmetic.h"
 #include "base/fail.h"
-#include "kernels/arithmetic.h"
 #include "ops/integer_list.h"
+#include "ops/reduction/vector_reduction.h"
 #include "ops/registry.h"
 #include "tensor/convert.h"
 #include "tensor/strided_walk.h"
@@ -13,82 +12,6 @@
 
 namespace kerf::ops {
 namespace {
-
-enum class Reduction {
-  Sum,
-  Mean,
-  Product,
-  Minimum,
-  Maximum,
-  SumOfMagnitudes,
-  SumOfSquares,
-  Norm,
-  LogOfSum,
-  LogOfSumOfExponentials,
-};
-
-/// A tensor seen as [outer, reduced, inner].
-struct Block {
-  size_t outer;
-  size_t reduced;
-  size_t inner;
-};
-
-/// That view, if the reduced axes are neighbours.
-std::optional<Block> as_block(const Shape& shape, const std::vector<bool>& reduced) {
-  Block block{1, 1, 1};
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    const auto size = static_cast<size_t>(shape[axis]);
-    if (size == 0 || (reduced[axis] && size > 1 && block.inner > 1)) return std::nullopt;
-    if (reduced[axis]) {
-      block.reduced *= size;
-    } else {
-      (block.reduced == 1 ? block.outer : block.inner) *= size;
-    }
-  }
-  return block;
-}
-
-Kernel row_sum_kernel(const Block& block, float scale) {
-  return [=](const Buffers& buffers) {
-    buffers.team().for_ranges(block.outer, block.reduced, [&](size_t begin, size_t end) {
-      for (size_t row = begin; row < end; ++row) {
-        buffers.out<float>()[row] =
-            kernels::sum(buffers.in<float>(0) + row * block.reduced, block.reduced) * scale;
-      }
-    });
-  };
-}
-
-/// Sums bands of rows apart, and then their sums. Threads get the rows that they wrote in the layer
-/// before, and the bands do not depend on their number, so neither does the result.
-Kernel column_sum_kernel(Preparation& preparation, const Block& block, float scale) {
-  constexpr size_t kMostBands = 8;
-  constexpr size_t kLeastBandElements = 16384;
-  const size_t wanted =
-      std::clamp<size_t>(block.reduced * block.inner / kLeastBandElements, 1, kMostBands);
-  const size_t band_rows = ceil_divide(block.reduced, block.reduced < 4 * wanted ? 1 : wanted);
-  const size_t bands = ceil_divide(block.reduced, band_rows);
-  const size_t scratch = preparation.reserve_scratch(
-      bands == 1 ? 0 : block.outer * bands * block.inner * sizeof(float));
-  return [=](const Buffers& buffers) {
-    float* const sums = bands == 1 ? buffers.out<float>() : buffers.scratch<float>(scratch);
-    buffers.team().for_ranges(
-        block.outer * bands, band_rows * block.inner, [&](size_t begin, size_t end) {
-          for (size_t band = begin; band < end; ++band) {
-            const size_t row = band % bands * band_rows;
-            kernels::sum_columns(
-                buffers.in<float>(0) + (band / bands * block.reduced + row) * block.inner,
-                block.inner, std::min(band_rows, block.reduced - row), block.inner, scale,
-                sums + band * block.inner);
-          }
-        });
-    for (size_t i = 0; bands > 1 && i < block.outer; ++i) {
-      kernels::sum_columns(sums + i * bands * block.inner, block.inner, bands, block.inner, 1,
-                           buffers.out<float>() + i * block.inner);
-    }
-  };
-}
 
 /// The elements that reduce to one result: those that `walk` visits from `in`.
 template <typename T>
@@ -250,13 +173,8 @@ class Reduce final : public Operator {
     const Shape shape = preparation.shape(0);
     const std::vector<bool> reduced = reduced_axes(preparation);
     const ElementType type = preparation.type(0);
-    const std::optional<Block> block = as_block(shape, reduced);
-    if (type == ElementType::Float32 && block &&
-        (reduction_ == Reduction::Sum || reduction_ == Reduction::Mean)) {
-      const float scale =
-          reduction_ == Reduction::Mean ? 1 / static_cast<float>(block->reduced) : 1;
-      return block->inner == 1 ? row_sum_kernel(*block, scale)
-                               : column_sum_kernel(preparation, *block, scale);
+    if (type == ElementType::Float32) {
+      if (Kernel kernel = vector_reduction(preparation, reduction_, order_, reduced)) return kernel;
     }
     return visit_among<float, double, int64_t, int32_t, int8_t, uint64_t, uint32_t, uint8_t, bool>(
         type, [&]<typename T>(T) {

@@ -6,8 +6,9 @@
 namespace kerf::ops {
 
 /// The float32 operators that do for channels-last images what the node does for ONNX's. They take
-/// the node's inputs. The convolution is a FusableLayer.
+/// the node's inputs. The convolutions are FusableLayers.
 OperatorPtr channels_last_convolution(const Node& node);
+OperatorPtr channels_last_transposed_convolution(const Node& node);
 OperatorPtr channels_last_pooling(const Node& node);
 OperatorPtr channels_last_resize(const Node& node);
 

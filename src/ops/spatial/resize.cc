@@ -1,14 +1,14 @@
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <numeric>
 
 #include "base/arithmetic.h"
-#include "kernels/arithmetic.h"
+#include "ops/movement/copy.h"
 #include "ops/movement/transpose.h"
 #include "ops/registry.h"
 #include "ops/spatial/channels_last.h"
 #include "ops/spatial/resampling.h"
+#include "ops/spatial/resize_pass.h"
 #include "ops/spatial/sliding_window.h"
 #include "tensor/convert.h"
 #include "tensor/shape.h"
@@ -16,60 +16,6 @@
 
 namespace kerf::ops {
 namespace {
-
-/// The resizing of one axis of a tensor seen as [outer, axis, inner].
-struct Pass {
-  Samples samples;
-  size_t outer;
-  size_t input;
-  size_t output;
-  size_t inner;
-  size_t element_size;
-  /// One element with the extrapolation value.
-  Tensor filler;
-
-  size_t output_bytes() const { return outer * output * inner * element_size; }
-
-  void run(Team& team, const std::byte* in, std::byte* out) const {
-    const size_t row_bytes = inner * element_size;
-    team.for_ranges(outer * output, inner * samples.taps + 4, [&](size_t begin, size_t end) {
-      for (size_t row = begin; row < end;) {
-        const size_t first = row % output;
-        const size_t count = std::min(output - first, end - row);
-        sample_rows(in + row / output * input * row_bytes, first, count, out + row * row_bytes);
-        row += count;
-      }
-    });
-    for (const size_t position : samples.outside) {
-      for (size_t i = 0; i < outer * inner; ++i) {
-        std::memcpy(out + (i / inner * output + position) * row_bytes + i % inner * element_size,
-                    filler.data(), element_size);
-      }
-    }
-  }
-
- private:
-  void sample_rows(const std::byte* in, size_t first, size_t count, std::byte* out) const {
-    const size_t row_bytes = inner * element_size;
-    const size_t taps = samples.taps;
-    const auto* floats = reinterpret_cast<const float*>(in);
-    for (size_t position = first; position < first + count; ++position, out += row_bytes) {
-      const std::span sources(&samples.sources[position * taps], taps);
-      if (taps == 1) {
-        std::memcpy(out, in + sources[0] * row_bytes, row_bytes);
-        continue;
-      }
-      const float* weights = &samples.weights[position * taps];
-      if (inner > 1) {
-        kernels::blend_rows(floats, sources, weights, reinterpret_cast<float*>(out), inner);
-        continue;
-      }
-      float sum = 0;
-      for (size_t tap = 0; tap < taps; ++tap) sum += floats[sources[tap]] * weights[tap];
-      std::memcpy(out, &sum, sizeof(sum));
-    }
-  }
-};
 
 Dim scaled_size(const Dim& size, double scale) {
   constexpr double kLargestScale = 0x1p30;
@@ -87,7 +33,9 @@ Dim scaled_size(const Dim& size, double scale) {
 class Resize final : public Operator {
  public:
   Resize(const Node& node, ChannelOrder order)
-      : Operator({.shaping = {1, 2, 3}, .widens = true}),
+      : Operator(order == ChannelOrder::Last
+                     ? Traits{.shaping = {1, 2, 3}, .strided = {0}, .strided_output = true}
+                     : Traits{.shaping = {1, 2, 3}, .widens = true}),
         is_legacy_(node.is("Upsample") || node.opset < 11),
         order_(order),
         resampling_(node.attributes, is_legacy_),
@@ -111,12 +59,31 @@ class Resize final : public Operator {
   Kernel prepare(Preparation& preparation) const override {
     if (!resampling_.is_nearest() && preparation.type(0) != ElementType::Float32)
       fail_on_type(preparation.type(0));
-    const std::vector<Pass> passes = plan_passes(preparation);
-    if (passes.empty()) return copy_kernel(preparation);
+    const std::vector<std::pair<size_t, AxisResizing>> axes = resized_axes(preparation);
+    const Result& output = preparation.output();
+    if (axes.empty()) {
+      return
+          [copy = kernels::StridedCopy(output.shape, input_strides(preparation, 0),
+                                       strides_of(output), element_size(output.type))](
+              const Buffers& buffers) { copy.run(buffers.team(), buffers.in(0), buffers.out()); };
+    }
+    const Tensor filler = convert(Tensor::of<float>({}, {extrapolation_}), output.type);
+    Shape shape = preparation.shape(0);
+    std::vector<ResizePass> passes;
     std::vector<size_t> scratch;
-    for (size_t i = 0; i + 1 < passes.size(); ++i)
-      scratch.push_back(preparation.reserve_scratch(passes[i].output_bytes()));
-    return [=](const Buffers& buffers) {
+    for (size_t in_stride = preparation.row_stride(0); const auto& [axis, resizing] : axes) {
+      Shape resized = shape;
+      resized[axis] = resizing.output;
+      const bool is_last = passes.size() + 1 == axes.size();
+      const size_t out_stride = is_last ? output.row_stride : static_cast<size_t>(resized.back());
+      passes.push_back(
+          {shape, axis, resampling_.sample(resizing), {in_stride, out_stride}, filler});
+      if (!is_last)
+        scratch.push_back(preparation.reserve_scratch(byte_count(output.type, resized)));
+      shape = resized;
+      in_stride = out_stride;
+    }
+    return [passes = std::move(passes), scratch](const Buffers& buffers) {
       const std::byte* in = buffers.in(0);
       for (size_t i = 0; i < passes.size(); ++i) {
         std::byte* out = i < scratch.size() ? buffers.scratch(scratch[i]) : buffers.out();
@@ -210,9 +177,10 @@ class Resize final : public Operator {
     }
   }
 
-  std::vector<Pass> plan_passes(const Preparation& preparation) const {
+  /// The axes that change, in the order in which they are to be resized.
+  std::vector<std::pair<size_t, AxisResizing>> resized_axes(const Preparation& preparation) const {
     const std::vector<Target> targets = resolve(preparation);
-    Shape shape = preparation.shape(0);
+    const Shape shape = preparation.shape(0);
     if (element_count(shape) == 0)
       fail(ErrorCode::InvalidModel, "an empty tensor cannot be enlarged");
     // Passes along inner axes are the slow ones, so they run where the tensor is smallest: those
@@ -225,8 +193,7 @@ class Resize final : public Operator {
       if (targets[axis].size.number() > shape[axis]) order.push_back(axis);
     }
 
-    const ElementType type = preparation.type(0);
-    std::vector<Pass> passes;
+    std::vector<std::pair<size_t, AxisResizing>> axes;
     for (const size_t axis : order) {
       const Target& target = targets[axis];
       const int64_t size = target.size.number();
@@ -239,16 +206,9 @@ class Resize final : public Operator {
           .denominator = target.scale == 0 ? static_cast<double>(shape[axis]) : 1,
           .crop_start = target.crop_start,
           .crop_end = target.crop_end};
-      passes.push_back({.samples = resampling_.sample(resizing),
-                        .outer = element_count(shape, 0, axis),
-                        .input = static_cast<size_t>(shape[axis]),
-                        .output = static_cast<size_t>(size),
-                        .inner = element_count(shape, axis + 1, shape.size()),
-                        .element_size = element_size(type),
-                        .filler = convert(Tensor::of<float>({}, {extrapolation_}), type)});
-      shape[axis] = size;
+      axes.emplace_back(axis, resizing);
     }
-    return passes;
+    return axes;
   }
 
   bool is_legacy_;

@@ -2,143 +2,273 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "ops/bound_operator.h"
 #include "ops/integer_list.h"
 #include "ops/movement/transpose.h"
+#include "ops/normalization/group_statistics.h"
 #include "ops/spatial/channels_last.h"
 #include "passes/match.h"
 #include "passes/rewrite.h"
 #include "passes/simplify.h"
+#include "providers/cpu/chains.h"
+#include "providers/cpu/channel_order.h"
 #include "providers/cpu/lowered.h"
+#include "providers/cpu/relayouts.h"
+#include "tensor/convert.h"
 
 namespace kerf::cpu {
 namespace {
 
 /// The version in which the nodes that are added here take their axes as attributes.
 constexpr int64_t kOpset = 12;
-/// An attribute that marks the Transposes back to ONNX's order. Their permutation cannot tell them:
-/// for three axes it is the same in both directions.
-constexpr const char* kRestoresOrder = "__restores_order";
+/// The version in which Pad has all its modes, and takes axes.
+constexpr int64_t kPadOpset = 19;
 
-/// Builds the channels-last form of one node.
+Shape axes_between(size_t begin, size_t end) {
+  Shape axes(end - begin);
+  std::iota(axes.begin(), axes.end(), begin);
+  return axes;
+}
+
+/// Normalizes an image in two nodes, so that the second can join the element-wise ones after it.
+bool replace_normalization(Patch& patch, Value* image, const Node& normalization,
+                           const ops::Grouping& grouping) {
+  const size_t rank = image->facts.dims.value().size();
+  Value* pixels = to_last_form(patch, image, rank);
+  const float epsilon = normalization.attributes.real("epsilon", 1e-5F);
+  const std::vector<Value*> affine =
+      patch.add_several(lowered(normalization.op_type, ops::group_statistics(grouping, epsilon)),
+                        {pixels, normalization.input(1), normalization.input(2)}, 2);
+  Value* normalized = patch.add(multiply_add("Elementwise"), {pixels, affine[0], affine[1]});
+  return patch.replace_with(to_first_form(patch, normalized, rank));
+}
+
+/// Builds the channels-last form of one node, whose images have `rank` axes.
 class Mover {
  public:
-  Mover(const Node& node, Patch& patch, size_t rank) : node_(node), patch_(patch), rank_(rank) {}
+  Mover(const Node& node, Patch& patch, size_t rank)
+      : node_(node),
+        patch_(patch),
+        rank_(rank),
+        inputs_(node.inputs().begin(), node.inputs().end()),
+        facts_(input_facts(node)) {}
 
-  bool move() {
-    const std::vector<Value*> inputs(node_.inputs().begin(), node_.inputs().end());
-    if (match::is_float32(node_.input(0)) && node_.input(0)->facts.has_rank(rank_)) {
-      if (node_.is("Conv"))
-        return replace_image_operator(ops::channels_last_convolution(node_), inputs);
-      if (node_.is("MaxPool") || node_.is("AveragePool"))
-        return replace_image_operator(ops::channels_last_pooling(node_), inputs);
-    }
-    // The others work in either order, and follow their inputs.
-    if (std::ranges::none_of(inputs,
-                             [&](const Value* input) { return last_form(input) != nullptr; }))
-      return false;
+  bool move_layer() {
+    if (node_.is("Conv")) return replace_by(ops::channels_last_convolution(node_));
+    if (node_.is("ConvTranspose"))
+      return replace_by(ops::channels_last_transposed_convolution(node_));
+    return replace_by(ops::channels_last_pooling(node_));
+  }
+
+  /// For an operator that works on its first input, in either order.
+  bool follow_first_input() {
+    if (node_.is("Split")) return move_split();
+    if (node_.is("Slice")) return move_slice();
+    if (!match::is_float32(node_.input(0))) return false;
+    if (node_.is("Pad")) return move_pad();
     if (node_.is("Resize") || node_.is("Upsample")) {
       // If the result must be transposed anyway, that is cheaper before it is enlarged.
-      return !node_.output()->is_output() &&
-             replace_image_operator(ops::channels_last_resize(node_), inputs);
+      return is_wanted_last(node_.output(), true) && replace_by(ops::channels_last_resize(node_));
     }
-    if (node_.is("Concat")) return move_concat(inputs);
-    if (node_.is("GlobalAveragePool") || node_.is("ReduceMean")) return move_mean();
-    return BoundOperator(node_)->traits().elementwise && move_elementwise(inputs);
+    if (node_.is("InstanceNormalization") || node_.is("GroupNormalization"))
+      return replace_normalization(patch_, node_.input(0), node_, ops::Grouping::of(node_));
+    if (node_.is("GlobalAveragePool")) return move_reduction("ReduceMean", axes_between(2, rank_));
+    if (node_.is("GlobalMaxPool")) return move_reduction("ReduceMax", axes_between(2, rank_));
+    if (node_.domain.empty() && node_.op_type.starts_with("Reduce")) {
+      const ops::IntegerList axes(node_, "axes", 1);
+      return axes.is_known(operands()) && move_reduction(node_.op_type, axes.numbers(operands()));
+    }
+    if ((node_.is("Softmax") || node_.is("LogSoftmax")) && node_.opset >= 13)
+      return resolve_axis(node_.attributes.integer("axis", -1), rank_) == 1 &&
+             replace_by(with_moved_axis(1));
+    return false;
+  }
+
+  bool move_concat() {
+    for (Value*& input : inputs_) input = to_last(input);
+    return replace_with_first_form(
+        patch_.add(with_moved_axis(node_.attributes.required<int64_t>("axis")), inputs_));
+  }
+
+  bool move_elementwise() {
+    for (Value*& input : inputs_) {
+      if (!input) continue;
+      const std::optional<Dims>& dims = input->facts.dims;
+      if (!dims) return false;
+      if (product(*dims) == 1) continue;
+      if (dims->size() < rank_) {  // It gets the axes that broadcasting would give it.
+        const Attributes axes = {{"axes", axes_between(0, rank_ - dims->size())}};
+        input = patch_.add({.op_type = "Unsqueeze", .attributes = axes, .opset = kOpset}, {input});
+      }
+      input = to_last(input);
+    }
+    return replace_with_first_form(patch_.add(node_, inputs_));
   }
 
  private:
-  /// The channels-last tensor that `value` is the transpose of, if there is one.
-  Value* last_form(const Value* value) const {
-    const Node* producer = match::producer(value, "Transpose");
-    return producer && producer->attributes.has(kRestoresOrder) && value->facts.has_rank(rank_)
-               ? producer->input(0)
-               : nullptr;
-  }
-
-  Value* to_last(Value* value) {
-    if (Value* known = last_form(value)) return known;
-    return patch_.add({.op_type = "Transpose",
-                       .attributes = {{"perm", ops::to_channels_last(rank_)}},
-                       .opset = kOpset},
-                      {value});
-  }
+  Operands operands() const { return Operands(facts_); }
+  Value* to_last(Value* value) { return to_last_form(patch_, value, rank_); }
 
   bool replace_with_first_form(Value* result) {
-    const Attributes attributes = {{"perm", ops::to_channels_first(rank_)},
-                                   {kRestoresOrder, int64_t{1}}};
-    return patch_.replace_with(
-        patch_.add({.op_type = "Transpose", .attributes = attributes, .opset = kOpset}, {result}));
+    return patch_.replace_with(to_first_form(patch_, result, rank_));
   }
 
-  bool replace_image_operator(OperatorPtr op, std::vector<Value*> inputs) {
-    inputs[0] = to_last(inputs[0]);
-    return replace_with_first_form(patch_.add(lowered(node_.op_type, std::move(op)), inputs));
+  /// Applies an operation to the first input's last form, and to the other inputs as they are.
+  bool replace_by(Operation operation) {
+    inputs_[0] = to_last(inputs_[0]);
+    return replace_with_first_form(patch_.add(std::move(operation), inputs_));
   }
+
+  bool replace_by(OperatorPtr op) { return replace_by(lowered(node_.op_type, std::move(op))); }
 
   int64_t moved_axis(int64_t axis) const {
     return ops::to_channels_first(rank_)[resolve_axis(axis, rank_)];
   }
 
-  bool move_concat(std::vector<Value*> inputs) {
-    for (Value*& input : inputs) input = to_last(input);
-    const int64_t axis = moved_axis(node_.attributes.required<int64_t>("axis"));
-    return replace_with_first_form(
-        patch_.add({.op_type = "Concat", .attributes = {{"axis", axis}}}, inputs));
-  }
-
-  bool move_mean() {
-    Shape axes = ops::to_channels_last(rank_);
-    axes = {axes.begin() + 1, axes.end() - 1};  // The spatial ones.
-    if (node_.is("ReduceMean")) {
-      const std::optional<Dims> named =
-          ops::IntegerList(node_, "axes", 1).traced(Operands(input_facts(node_)));
-      axes = to_shape(named.value_or(Dims())).value_or(Shape());
-      if (axes.empty()) return false;
-    }
+  Shape moved_axes(Shape axes) const {
     for (int64_t& axis : axes) axis = moved_axis(axis);
-    return replace_with_first_form(
-        patch_.add({.op_type = "ReduceMean", .attributes = {{"axes", axes}}, .opset = kOpset},
-                   {to_last(node_.input(0))}));
+    return axes;
   }
 
-  bool move_elementwise(std::vector<Value*> inputs) {
-    for (Value*& input : inputs) {
-      if (!input) continue;
-      const Facts& facts = input->facts;
-      if (facts.dims && product(*facts.dims) == 1) continue;
-      if (facts.constant) {
-        // It gets the axes that broadcasting would give it. Both new nodes are folded.
-        Shape shape = facts.constant->shape();
-        shape.insert(shape.begin(), rank_ - shape.size(), 1);
-        if (facts.constant->size() == 0) return false;
-        input = patch_.add(
-            {.op_type = "Reshape", .opset = kOpset},
-            {input, patch_.constant(Weight::of(Tensor::of({std::ssize(shape)}, shape)))});
-      } else if (!facts.has_rank(rank_)) {
-        return false;
-      }
-      input = to_last(input);
+  Operation with_moved_axis(int64_t axis) const {
+    return with_attribute(node_, {"axis", moved_axis(axis)});
+  }
+
+  Value* list(const Shape& numbers, ElementType type = ElementType::Int64) {
+    return patch_.constant(Weight::of(convert(Tensor::of({std::ssize(numbers)}, numbers), type)));
+  }
+
+  /// An input, or the attribute that older opsets have in its place.
+  Value* list(std::string_view attribute, size_t input) {
+    return node_.input(input) ? node_.input(input) : list(node_.attributes.integers(attribute));
+  }
+
+  bool move_split() {
+    inputs_[0] = to_last(inputs_[0]);
+    std::vector<Value*> parts = patch_.add_several(
+        with_moved_axis(node_.attributes.integer("axis", 0)), inputs_, node_.outputs().size());
+    for (Value*& part : parts) part = to_first_form(patch_, part, rank_);
+    return patch_.replace_with(parts);
+  }
+
+  bool move_slice() {
+    Value* starts = list("starts", 1);
+    const ops::IntegerList named(node_, "axes", 3);
+    const std::optional<Shape> count = starts->facts.shape();
+    if (!named.is_known(operands()) || !count || count->size() != 1) return false;
+    const Shape axes = named.is_given(operands())
+                           ? named.numbers(operands())
+                           : axes_between(0, std::min<size_t>(count->front(), rank_));
+    inputs_ = {inputs_[0], starts, list("ends", 2), list(moved_axes(axes), starts->facts.type),
+               node_.input(4)};
+    return replace_by({.op_type = "Slice", .opset = kOpset});
+  }
+
+  bool move_pad() {
+    const ops::IntegerList named(node_, "axes", 3);
+    if (!named.is_known(operands())) return false;
+    const Shape axes =
+        named.is_given(operands()) ? named.numbers(operands()) : axes_between(0, rank_);
+    Value* filler = node_.input(2);
+    if (const std::optional<float> value = node_.attributes.find<float>("value"))
+      filler = patch_.constant(Weight::of(Tensor::of<float>({}, {*value})));
+    inputs_ = {inputs_[0], list("pads", 1), filler, list(moved_axes(axes))};
+    const Attributes mode = {{"mode", node_.attributes.text("mode", "constant")}};
+    return replace_by({.op_type = "Pad", .attributes = mode, .opset = kPadOpset});
+  }
+
+  bool move_reduction(const std::string& op_type, const Shape& axes) {
+    if (axes.empty()) return false;
+    Value* result = patch_.add(
+        {.op_type = op_type, .attributes = {{"axes", moved_axes(axes)}}, .opset = kOpset},
+        {to_last(inputs_[0])});
+    result = to_first_form(patch_, result, rank_);
+    if (!node_.attributes.flag("keepdims", true)) {
+      result = patch_.add({.op_type = "Squeeze", .attributes = {{"axes", axes}}, .opset = kOpset},
+                          {result});
     }
-    return replace_with_first_form(patch_.add(node_, inputs));
+    return patch_.replace_with(result);
   }
 
   const Node& node_;
   Patch& patch_;
   size_t rank_;
+  std::vector<Value*> inputs_;
+  std::vector<const Facts*> facts_;
 };
 
 bool move_node(const Node& node, Patch& patch) {
-  if (node.outputs().size() != 1 || !node.output() || !node.captures().empty()) return false;
-  const std::optional<Dims>& dims = node.output()->facts.dims;
-  return dims && dims->size() >= 3 && dims->size() <= 5 && Mover(node, patch, dims->size()).move();
+  if (!node.output() || !node.captures().empty()) return false;
+  const auto mover = [&](const Value* image) {
+    return Mover(node, patch, image->facts.dims.value().size());
+  };
+  if (needs_channels_last(node)) return mover(node.input(0)).move_layer();
+  const auto is_last = [](const Value* input) { return last_form(input) && is_image(input); };
+  if (std::ranges::none_of(node.inputs(), is_last)) return false;
+  if (!node.is("Concat") && !BoundOperator(node)->traits().elementwise)
+    return is_last(node.input(0)) && mover(node.input(0)).follow_first_input();
+
+  const auto leads = [&](const Value* input) {
+    return is_last(input) && node.output()->facts.has_rank(input->facts.dims->size());
+  };
+  if (node.outputs().size() != 1 || std::ranges::none_of(node.inputs(), leads)) return false;
+  return node.is("Concat") ? mover(node.output()).move_concat()
+                           : mover(node.output()).move_elementwise();
+}
+
+/// PyTorch spells a GroupNorm as an InstanceNormalization of [batch, groups, rest].
+bool move_reshaped_normalization(const Node& node, Patch& patch) {
+  Node* normalization =
+      node.is("Reshape") ? match::producer(node.input(0), "InstanceNormalization") : nullptr;
+  Node* grouping = normalization ? match::producer(normalization->input(0), "Reshape") : nullptr;
+  Value* image = grouping ? grouping->input(0) : nullptr;
+  if (!last_form(image) || !is_image(image) || !match::is_float32(image) ||
+      !is_image(grouping->output()) || image->facts.dims != node.output()->facts.dims) {
+    return false;
+  }
+  const Dims& dims = *image->facts.dims;
+  const Dims& grouped = *grouping->output()->facts.dims;
+  if (grouped[0] != dims[0] || !dims[1].is_number() || !grouped[1].is_number() || grouped[1] == 0 ||
+      dims[1].number() % grouped[1].number() != 0) {
+    return false;
+  }
+  patch.absorb(normalization);
+  return replace_normalization(patch, image, *normalization,
+                               {.groups = grouped[1].number(), .scales_groups = true});
+}
+
+/// Data that has to be rearranged anyway, as by a channel shuffle, may as well arrive with its
+/// channels last if it is wanted so. The Transpose that this adds joins those before it.
+bool rearrange_to_last_form(const Node& node, Patch& patch) {
+  Value* output = node.output();
+  if (!is_image(output) || restores_order(node) || !ends_rearrangement(node)) return false;
+  const size_t rank = output->facts.dims->size();
+  const bool undoes_last_form =
+      node.is("Transpose") &&
+      ops::permutation_of(node.attributes, rank) == ops::to_channels_first(rank);
+  if (!is_wanted_last(output, undoes_last_form)) return false;
+  Value* result = patch.add(node, {node.inputs().begin(), node.inputs().end()});
+  return patch.replace_with(to_first_form(patch, to_last_form(patch, result, rank), rank));
+}
+
+/// A Transpose back to ONNX's order must stay apart until it has moved as far as it can.
+bool merge_other_transposes(const Node& node, Patch& patch) {
+  return !restores_order(node) && merge_transposes(node, patch);
 }
 
 }  // namespace
 
 void move_channels_last(Graph& graph) {
-  constexpr std::array kRules = {remove_no_op, fold_constants, merge_transposes, move_node};
+  constexpr std::array kRules = {remove_no_op,
+                                 fold_constants,
+                                 merge_other_transposes,
+                                 lower_batch_normalization,
+                                 move_node,
+                                 move_reshaped_normalization,
+                                 activate_before_rearranging,
+                                 rearrange_to_last_form};
   rewrite(graph, kRules);
 }
 

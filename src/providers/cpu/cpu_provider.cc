@@ -1,9 +1,11 @@
 #include "providers/cpu/cpu_provider.h"
 
 #include "ops/bound_operator.h"
+#include "providers/cpu/chains.h"
 #include "providers/cpu/channels_last.h"
 #include "providers/cpu/epilogues.h"
 #include "providers/cpu/patterns.h"
+#include "providers/cpu/relayouts.h"
 
 namespace kerf {
 
@@ -15,7 +17,9 @@ Graph CpuProvider::compile(Graph piece) const {
   // it has made needless are gone.
   cpu::fuse_patterns(piece);
   cpu::move_channels_last(piece);
+  cpu::fuse_relayouts(piece);
   cpu::fuse_epilogues(piece);
+  cpu::fuse_chains(piece);
   return piece;
 }
 

@@ -1,0 +1,109 @@
+#include "kernels/reduction.h"
+
+#include <algorithm>
+#include <cmath>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/reduction.cc"
+#include <hwy/foreach_target.h>
+
+#include "kernels/vectors-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace kerf::kernels::HWY_NAMESPACE {
+
+void measure_column_vectors(const Rows& rows, float* means, float* deviations) {
+  // Each block is measured around its own mean while it is in the cache, and then merged with those
+  // before. Unlike a sum of squares, that loses no digits if the mean is far from zero.
+  constexpr size_t kBlockRows = 16;
+  std::fill_n(means, rows.columns, 0.0F);
+  std::fill_n(deviations, rows.columns, 0.0F);
+  for (size_t first = 0; first < rows.count; first += kBlockRows) {
+    const size_t count = std::min(kBlockRows, rows.count - first);
+    const Vector reciprocal = splat(1 / static_cast<float>(count));
+    const Vector share = splat(static_cast<float>(count) / static_cast<float>(first + count));
+    const Vector weight = share * splat(static_cast<float>(first));
+    for_vectors(rows.columns, [&](size_t column, size_t lanes) KERF_LAMBDA {
+      const float* in = rows.data + first * rows.stride + column;
+      Vector mean = splat(0);
+      for (size_t row = 0; row < count; ++row) mean = mean + load(in + row * rows.stride, lanes);
+      mean = mean * reciprocal;
+      const Vector before = load(means + column, lanes);
+      const Vector shift = mean - before;
+      Vector squares = shift * weight * shift;
+      for (size_t row = 0; row < count; ++row) {
+        const Vector deviation = load(in + row * rows.stride, lanes) - mean;
+        squares = hn::MulAdd(deviation, deviation, squares);
+      }
+      store(hn::MulAdd(shift, share, before), means + column, lanes);
+      store(load(deviations + column, lanes) + squares, deviations + column, lanes);
+    });
+  }
+}
+
+float extreme_of_vectors(bool is_largest, const float* in, size_t count) {
+  const Vector sign = splat(is_largest ? 1 : -1);
+  Vector best = splat(in[0]) * sign;
+  auto has_nan = hn::IsNaN(best);
+  for_vectors(count, [&](size_t i, size_t lanes) KERF_LAMBDA {
+    const Vector x = first_lanes(load(in + i, lanes), lanes, in[0]) * sign;
+    best = hn::Max(best, x);
+    has_nan = hn::Or(has_nan, hn::IsNaN(x));
+  });
+  return hn::AllFalse(Floats(), has_nan) ? hn::GetLane(hn::MaxOfLanes(Floats(), best) * sign) : NAN;
+}
+
+void find_extreme_row_vectors(Extreme extreme, const Rows& rows, int64_t* out) {
+  // A few cache lines of each row at a time, since the rows may lie a page or more apart.
+  constexpr size_t kBlockColumns = 256;
+  const hn::RebindToSigned<Floats> integers;
+  const Vector sign = splat(extreme.is_largest ? 1 : -1);
+  HWY_ALIGN float best[kBlockColumns];
+  HWY_ALIGN int32_t found[kBlockColumns];
+  for (size_t first = 0; first < rows.columns; first += kBlockColumns) {
+    const size_t columns = std::min(kBlockColumns, rows.columns - first);
+    // Searching backwards makes the last of equals the first.
+    const auto row_at = [&](size_t i) { return extreme.is_last ? rows.count - 1 - i : i; };
+    std::fill_n(best, kBlockColumns, -INFINITY);
+    std::fill_n(found, kBlockColumns, static_cast<int32_t>(row_at(0)));
+    for (size_t i = 0; i < rows.count; ++i) {
+      const float* in = rows.data + row_at(i) * rows.stride + first;
+      const auto row = hn::Set(integers, static_cast<int32_t>(row_at(i)));
+      for_vectors(columns, [&](size_t column, size_t lanes) KERF_LAMBDA {
+        const Vector x = load(in + column, lanes) * sign;
+        const Vector held = load(best + column);
+        const auto stays = hn::Or(x <= held, hn::IsNaN(held));
+        store(hn::IfThenElse(stays, held, x), best + column);
+        hn::Store(hn::IfThenElse(hn::RebindMask(integers, stays),
+                                 hn::Load(integers, found + column), row),
+                  integers, found + column);
+      });
+    }
+    std::copy_n(found, columns, out + first);
+  }
+}
+
+}  // namespace kerf::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace kerf::kernels {
+
+HWY_EXPORT(measure_column_vectors);
+HWY_EXPORT(extreme_of_vectors);
+HWY_EXPORT(find_extreme_row_vectors);
+
+void measure_columns(const Rows& rows, float* means, float* deviations) {
+  HWY_DYNAMIC_DISPATCH(measure_column_vectors)(rows, means, deviations);
+}
+
+float extreme_value(bool is_largest, const float* in, size_t count) {
+  return HWY_DYNAMIC_DISPATCH(extreme_of_vectors)(is_largest, in, count);
+}
+
+void find_extreme_rows(Extreme extreme, const Rows& rows, int64_t* out) {
+  HWY_DYNAMIC_DISPATCH(find_extreme_row_vectors)(extreme, rows, out);
+}
+
+}  // namespace kerf::kernels
+#endif
