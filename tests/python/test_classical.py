@@ -128,6 +128,21 @@ def test_every_kind_of_branch(missing, aggregate, transform):
     check(graph, y)
 
 
+@pytest.mark.parametrize("missing", [0, 1])
+@pytest.mark.parametrize("mode", ["BRANCH_LEQ", "BRANCH_LT"])
+@pytest.mark.parametrize("extreme", [np.inf, -np.inf, np.nan])
+@pytest.mark.parametrize("aggregate", ["SUM", "MIN"])
+def test_branches_of_one_kind_and_votes_of_zero(missing, mode, extreme, aggregate):
+    graph = Graph()
+    y = graph.TreeEnsembleRegressor(
+        graph.input(graph.random.choice(np.float32([0, 1, 2, extreme]), (50, 2))),
+        n_targets=1,
+        aggregate_function=aggregate,
+        **stumps("target", [0] * 6, [0.0, 1.0, 2.0, 4.0, 8.0, 0.0], [mode] * 3, missing),
+    )
+    check(graph, y)
+
+
 @pytest.mark.parametrize(
     ("classes", "weights", "extra"),
     [

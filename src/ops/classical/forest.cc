@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "base/fail.h"
 
@@ -16,6 +17,7 @@ using Link = ForestDescription::Link;
 /// The walks that descend in step.
 constexpr size_t kLanes = 8;
 constexpr size_t kMostFeatures = size_t{1} << 27;
+constexpr uint64_t kNotANumber = std::bit_cast<uint64_t>(std::numeric_limits<double>::quiet_NaN());
 
 /// The ways in which a value may compare with a threshold, as bits of Node::failures.
 constexpr uint32_t kMissing = 1, kBelow = 2, kAbove = 4, kEqual = 8;
@@ -30,6 +32,13 @@ uint32_t failures_of(const Branch& branch) {
     case BranchMode::Unequal: return kEqual;
     default: return missing | kBelow | kAbove;
   }
+}
+
+/// Calls `step` with each index, so that what it indexes can live in registers. GCC 12 ignores a
+/// pragma to that effect in the walk.
+template <size_t... Index, typename Step>
+void unroll(std::index_sequence<Index...> /*indices*/, const Step& step) {
+  (step(Index), ...);
 }
 
 void require_index(std::string_view kind, int64_t index, size_t count) {
@@ -67,13 +76,15 @@ Forest::Forest(ForestDescription description)
     : targets_(description.targets),
       trees_(description.roots.size()),
       aggregate_(description.aggregate),
+      tests_(tests_of(description.branches)),
+      leaves_(std::move(description.leaves)),
       votes_(std::move(description.votes)),
       members_(std::move(description.members)) {
   if (description.targets < 1 || trees_ == 0) {
     fail(ErrorCode::InvalidModel, "it needs a tree and a target; export the model again");
   }
   const size_t node_count = trees_ + 2 * description.branches.size();
-  if (std::max({node_count, votes_.size(), members_.size()}) >
+  if (std::max({node_count, leaves_.size(), votes_.size(), members_.size()}) >
       std::numeric_limits<int32_t>::max()) {
     fail(ErrorCode::Unsupported, "a forest may have at most 2^31 nodes; fit fewer trees");
   }
@@ -86,7 +97,6 @@ Forest::Forest(ForestDescription description)
   for (const Branch& branch : description.branches) {
     require_index("feature", branch.feature, kMostFeatures);
     features_ = std::max<size_t>(features_, branch.feature + 1);
-    has_sets_ |= branch.mode == BranchMode::Member;
     std::sort(members_.begin() + branch.set.begin, members_.begin() + branch.set.end);
     for (const Link child : branch.children) {
       nodes_.push_back(make_node(description, child, nodes_.size()));
@@ -95,12 +105,25 @@ Forest::Forest(ForestDescription description)
   require_no_cycle(description.branches);
 }
 
+Forest::Tests Forest::tests_of(std::span<const Branch> branches) {
+  const auto all_are = [&](BranchMode mode) {
+    return std::ranges::all_of(branches, [&](const Branch& branch) {
+      return branch.mode == mode && !std::isnan(branch.threshold);
+    });
+  };
+  if (all_are(BranchMode::AtMost)) return Tests::AtMost;
+  if (all_are(BranchMode::Less)) return Tests::Less;
+  return std::ranges::count(branches, BranchMode::Member, &Branch::mode) == 0
+             ? Tests::Comparisons
+             : Tests::ComparisonsAndSets;
+}
+
 Forest::Node Forest::make_node(const ForestDescription& description, Link link,
                                size_t position) const {
   Node node{};
   if (link.is_leaf) {
-    require_index("leaf", link.index, description.leaves.size());
-    node.threshold = std::bit_cast<double>(description.leaves[link.index]);
+    require_index("leaf", link.index, leaves_.size());
+    node.threshold = std::bit_cast<double>(kNotANumber | static_cast<uint64_t>(link.index));
     node.children = position;
     return node;
   }
@@ -114,10 +137,12 @@ Forest::Node Forest::make_node(const ForestDescription& description, Link link,
   return node;
 }
 
-template <bool HasSets>
+template <Forest::Tests Kind>
 uint32_t Forest::descend(const Node& node, const double* row) const {
   const double value = row[node.feature];
-  if (HasSets && node.tests_membership && !std::isnan(value)) {
+  if (Kind == Tests::AtMost) return node.children + uint32_t{value > node.threshold};
+  if (Kind == Tests::Less) return node.children + uint32_t{value >= node.threshold};
+  if (Kind == Tests::ComparisonsAndSets && node.tests_membership && !std::isnan(value)) {
     const auto set = std::bit_cast<Range>(node.threshold);
     return node.children +
            !std::binary_search(members_.begin() + set.begin, members_.begin() + set.end, value);
@@ -127,7 +152,7 @@ uint32_t Forest::descend(const Node& node, const double* row) const {
 }
 
 inline void Forest::add_votes(const Node& leaf, double* scores) const {
-  const auto range = std::bit_cast<Range>(leaf.threshold);
+  const Range range = leaves_[static_cast<uint32_t>(std::bit_cast<uint64_t>(leaf.threshold))];
   for (uint32_t i = range.begin; i < range.end; ++i) {
     const auto [target, weight] = votes_[i];
     switch (aggregate_) {
@@ -140,8 +165,9 @@ inline void Forest::add_votes(const Node& leaf, double* scores) const {
 
 /// Takes all rows through one tree before the next, while it is in the cache. With few rows, the
 /// lanes span several trees. Either way a row gets its votes in the order of the trees.
-template <bool HasSets>
-void Forest::walk(const double* features, size_t rows, size_t width, double* scores) const {
+template <Forest::Tests Kind>
+[[gnu::flatten]] void Forest::walk(const double* features, size_t rows, size_t width,
+                                   double* scores) const {
   std::array<uint32_t, kLanes> positions{};
   std::array<const double*, kLanes> inputs{};
   std::array<double*, kLanes> outputs{};
@@ -160,12 +186,11 @@ void Forest::walk(const double* features, size_t rows, size_t width, double* sco
     }
     for (uint32_t moved = 1; moved != 0;) {
       moved = 0;
-#pragma GCC unroll 8
-      for (size_t lane = 0; lane < kLanes; ++lane) {
-        const uint32_t next = descend<HasSets>(nodes_[positions[lane]], inputs[lane]);
+      unroll(std::make_index_sequence<kLanes>(), [&](size_t lane) {
+        const uint32_t next = descend<Kind>(nodes_[positions[lane]], inputs[lane]);
         moved |= next ^ positions[lane];
         positions[lane] = next;
-      }
+      });
     }
     for (size_t lane = 0; lane < lanes; ++lane) add_votes(nodes_[positions[lane]], outputs[lane]);
   }
@@ -176,10 +201,18 @@ void Forest::score(const double* features, size_t rows, size_t width, double* sc
   // fmin and fmax pass over NaN, so it stands for a target that has no vote yet.
   const bool selects = aggregate_ == Aggregate::Minimum || aggregate_ == Aggregate::Maximum;
   std::ranges::fill(all, selects ? std::numeric_limits<double>::quiet_NaN() : 0);
-  if (has_sets_) {
-    walk<true>(features, rows, width, scores);
+  // Each branch has its own way for a missing value, which a single comparison cannot tell.
+  const bool is_simple = (tests_ == Tests::AtMost || tests_ == Tests::Less) &&
+                         std::none_of(features, features + rows * width,
+                                      [](double value) { return std::isnan(value); });
+  if (tests_ == Tests::ComparisonsAndSets) {
+    walk<Tests::ComparisonsAndSets>(features, rows, width, scores);
+  } else if (!is_simple) {
+    walk<Tests::Comparisons>(features, rows, width, scores);
+  } else if (tests_ == Tests::AtMost) {
+    walk<Tests::AtMost>(features, rows, width, scores);
   } else {
-    walk<false>(features, rows, width, scores);
+    walk<Tests::Less>(features, rows, width, scores);
   }
   for (double& score : all) {
     if (selects && std::isnan(score)) score = 0;

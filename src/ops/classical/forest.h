@@ -66,8 +66,13 @@ class Forest {
  private:
   using Range = ForestDescription::Range;
 
+  /// What a walk must be ready for. Converters give all branches one mode, and a step that makes
+  /// only that comparison takes less than half the instructions.
+  enum class Tests { AtMost, Less, Comparisons, ComparisonsAndSets };
+
   struct Node {
-    /// A leaf keeps the Range of its votes in these bits, and a test of membership that of its set.
+    /// A leaf has a NaN here, which fails no test, with its index in the low bits. A test of
+    /// membership keeps the Range of its set in these bits.
     double threshold;
     /// The child for a test that holds. The other follows it. A leaf is its own child.
     uint32_t children;
@@ -77,11 +82,12 @@ class Forest {
     uint32_t tests_membership : 1;
   };
 
+  static Tests tests_of(std::span<const ForestDescription::Branch> branches);
   Node make_node(const ForestDescription& description, ForestDescription::Link link,
                  size_t position) const;
-  template <bool HasSets>
+  template <Tests Kind>
   uint32_t descend(const Node& node, const double* row) const;
-  template <bool HasSets>
+  template <Tests Kind>
   void walk(const double* features, size_t rows, size_t width, double* scores) const;
   void add_votes(const Node& leaf, double* scores) const;
 
@@ -89,9 +95,10 @@ class Forest {
   size_t features_ = 1;
   size_t trees_;
   Aggregate aggregate_;
-  bool has_sets_ = false;
+  Tests tests_;
   /// The roots, and then the two children of each branch.
   std::vector<Node> nodes_;
+  std::vector<Range> leaves_;
   std::vector<ForestDescription::Vote> votes_;
   /// Sorted within each set.
   std::vector<double> members_;
