@@ -132,7 +132,7 @@ SUITE = {
     "googlenet": vision(partial(models.googlenet, aux_logits=False, init_weights=True)),
     "resnext50": vision(models.resnext50_32x4d),
     "regnet_y": vision(models.regnet_y_800mf, dynamo=True),
-    "convnext_tiny": vision(from_timm("convnext_tiny"), dynamo=True),
+    "convnext_tiny": vision(from_timm("convnext_tiny")),
     "unet": vision(UNet, 256),
     "ghostnet": vision(from_timm("ghostnet_100")),
     "mobilevit": vision(from_timm("mobilevit_xs"), 256),

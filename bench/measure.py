@@ -57,8 +57,9 @@ def take_turns(
     workers: Mapping[str, Worker], workload: Workload, seconds: float
 ) -> dict[str, float]:
     """The median latencies. All do the same runs, a few at a time and in a rotating order."""
+    # With the first run, these three leave each worker at the start of a pair.
     run_seconds = statistics.mean(min(worker.ask("time_runs", 3)) for worker in workers.values())
-    least_pairs = 2 if workload.times_new_shapes else 1
+    least_pairs = 5 if workload.times_new_shapes else 1
     runs = 2 * max(least_pairs, round(TURN_SECONDS / run_seconds / 2))
     samples = defaultdict(list)
     order = list(workers)

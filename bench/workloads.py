@@ -83,7 +83,7 @@ def ensemble(model: str, rows: int) -> Workload:
 
 def new_shapes(random: Random) -> Feeds:
     for batch in itertools.count(1):
-        for length in random.permutation(range(4, 100)):
+        for length in random.permutation(range(4, 68)):
             feed = padded_tokens(random, [length] * batch)
             yield feed
             yield feed
