@@ -25,6 +25,18 @@ struct Scaled {
 /// The tensor and the number, if `value` is their product or, by a Div, their quotient.
 std::optional<Scaled> scaled(const Value* value);
 
+/// A run of one axis, which is not empty, and all of the others.
+struct Part {
+  Value* whole;
+  size_t axis;
+  int64_t start;
+  int64_t length;
+};
+
+/// What a Split, a Slice or a Gather takes as `value`, if that is the same in every run. A Gather's
+/// result lacks the axis.
+std::optional<Part> part(const Value* value);
+
 /// Whether `number` is `expected`, as nearly as float32 and a printed constant allow.
 bool is_about(std::optional<double> number, double expected);
 

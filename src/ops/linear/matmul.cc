@@ -1,9 +1,12 @@
 #include <algorithm>
+#include <utility>
 
 #include "base/arithmetic.h"
+#include "base/memory.h"
 #include "kernels/gemm.h"
 #include "kernels/gemm_tile.h"
 #include "kernels/packing.h"
+#include "kernels/row_products.h"
 #include "kernels/transpose.h"
 #include "ops/elementwise/broadcast.h"
 #include "ops/linear/matrix_product.h"
@@ -94,26 +97,57 @@ class MatMul final : public Operator {
     return {sizes.begin(), sizes.end() - std::min<ptrdiff_t>(std::ssize(sizes), 2)};
   }
 
-  /// Each thread takes whole products, and packs the right-hand matrix of each for itself.
   static Kernel batched_kernel(Preparation& preparation, const StridedWalk<2>& walk, size_t rows,
                                const MatrixView& matrix) {
-    const kernels::Gemm gemm({.rows = rows, .columns = matrix.columns, .run = matrix.run}, 1);
-    const size_t member_bytes =
-        gemm.scratch_bytes() + round_up(kernels::packed_size(matrix), 16) * sizeof(float);
-    const size_t scratch =
-        preparation.reserve_scratch(checked_multiply(member_bytes, preparation.threads()));
+    if (rows == 1 || matrix.columns == 1) return vector_kernel(walk, rows, matrix);
+    // Each thread packs the right-hand matrices that it needs, so few products are shared out.
+    const size_t threads = preparation.threads();
+    const kernels::Gemm gemm({.rows = rows, .columns = matrix.columns, .run = matrix.run},
+                             walk.size() < 2 * threads && walk.size() != threads ? threads : 1);
+    const size_t member_bytes = kAlignment + gemm.scratch_bytes() +
+                                round_up(kernels::packed_size(matrix) * sizeof(float), kAlignment);
+    const size_t scratch = preparation.reserve_scratch(checked_multiply(member_bytes, threads));
     return [=](const Buffers& buffers) {
-      buffers.team().for_each(walk.size(), [&](size_t index, size_t member) {
+      const auto packed_index = [&](size_t member) -> int64_t& {
+        return *buffers.scratch<int64_t>(scratch + member * member_bytes);
+      };
+      for (size_t member = 0; member < threads; ++member) packed_index(member) = -1;
+      buffers.team().for_each(walk.size() * gemm.task_count(), [&](size_t task, size_t member) {
+        const size_t index = task / gemm.task_count();
         const auto [left, right] = walk.offsets_at(index);
-        const size_t own = scratch + member * member_bytes;
+        const size_t own = scratch + member * member_bytes + kAlignment;
         auto* packed = buffers.scratch<float>(own + gemm.scratch_bytes());
-        kernels::pack(matrix, buffers.in<float>(1) + right * matrix.run * matrix.columns, packed);
-        Team alone;
-        gemm.run(alone, buffers.in<float>(0) + left * rows * matrix.run, matrix.run,
-                 {.packed = packed,
-                  .out = buffers.out<float>() + index * rows * matrix.columns,
-                  .out_stride = matrix.columns},
-                 buffers.scratch(own));
+        if (std::exchange(packed_index(member), right) != right)
+          kernels::pack(matrix, buffers.in<float>(1) + right * matrix.run * matrix.columns, packed);
+        const float* const data = buffers.in<float>(0) + left * rows * matrix.run;
+        const auto find_rows = [&](size_t first, size_t count, const float** pointers) {
+          for (size_t row = 0; row < count; ++row)
+            pointers[row] = data + (first + row) * matrix.run;
+        };
+        gemm.run_task(task % gemm.task_count(), find_rows,
+                      {.packed = packed,
+                       .out = buffers.out<float>() + index * rows * matrix.columns,
+                       .out_stride = matrix.columns},
+                      buffers.scratch(own));
+      });
+    };
+  }
+
+  /// For products with one row or one column, which use each element of the other operand once.
+  static Kernel vector_kernel(const StridedWalk<2>& walk, size_t rows, const MatrixView& matrix) {
+    return [=, depth = matrix.run, columns = matrix.columns](const Buffers& buffers) {
+      buffers.team().for_ranges(walk.size(), rows * depth * columns, [&](size_t begin, size_t end) {
+        for (size_t index = begin; index < end; ++index) {
+          const auto [left, right] = walk.offsets_at(index);
+          const float* const a = buffers.in<float>(0) + left * rows * depth;
+          const float* const b = buffers.in<float>(1) + right * depth * columns;
+          float* const out = buffers.out<float>() + index * rows * columns;
+          if (columns == 1) {
+            kernels::multiply_by_column({a, depth, rows, depth}, b, out);
+          } else {
+            kernels::multiply_row_by(a, {b, columns, depth, columns}, out);
+          }
+        }
       });
     };
   }

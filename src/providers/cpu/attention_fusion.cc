@@ -5,8 +5,6 @@
 #include <numeric>
 
 #include "ops/attention/fused_attention.h"
-#include "ops/bound_operator.h"
-#include "ops/integer_list.h"
 #include "ops/movement/transpose.h"
 #include "passes/match.h"
 #include "providers/cpu/lowered.h"
@@ -39,41 +37,6 @@ Value* list_shapes(Patch& patch, const std::vector<Value*>& tensors, Value* earl
   for (Value* tensor : tensors) lists.push_back(patch.add({.op_type = "Shape"}, {tensor}));
   if (lists.empty()) return nullptr;
   return patch.add({.op_type = "Concat", .attributes = {{"axis", int64_t{0}}}}, lists);
-}
-
-/// The part of its input that a Split, a Slice or a Gather gives as `result`, if that is the same
-/// run of one axis in every run.
-std::optional<Rearrangement::Slice> slice_of(const Node& node, const Value* result) {
-  const Dims& dims = *node.input(0)->facts.dims;
-  const std::vector<const Facts*> facts = input_facts(node);
-  const Operands inputs(facts);
-  std::optional<size_t> axis;
-  Dim start = 0;
-  if (node.is("Split")) {
-    axis = resolve_axis(node.attributes.integer("axis", 0), dims.size());
-    for (size_t i = 0; node.output(i) != result; ++i) {
-      if (!node.output(i) || !node.output(i)->facts.dims) return {};
-      start = start + (*node.output(i)->facts.dims)[*axis];
-    }
-  } else if (node.is("Gather") && inputs.knows_values(1) && inputs.rank(1) == 0) {
-    axis = resolve_axis(node.attributes.integer("axis", 0), dims.size());
-    start = inputs.integer(1);
-  } else if (node.is("Slice")) {
-    const std::optional<Dims> starts = ops::IntegerList(node, "starts", 1).traced(inputs);
-    const std::optional<Dims> axes = ops::IntegerList(node, "axes", 3).traced(inputs);
-    const std::optional<Dims> steps = ops::IntegerList(node, "steps", 4).traced(inputs);
-    if (!starts || starts->size() != 1 || !axes || !to_shape(*axes) ||
-        (steps != Dims() && steps != Dims{1})) {
-      return {};
-    }
-    axis = resolve_axis(axes->empty() ? 0 : axes->front().number(), dims.size());
-    start = starts->front();
-  }
-  if (!axis) return {};
-  const Dim length = node.is("Gather") ? 1 : (*result->facts.dims)[*axis];
-  if (start.is_number() && start.number() < 0) start = start + dims[*axis];
-  if (!start.is_number() || start.number() < 0 || !length.is_number() || length == 0) return {};
-  return Rearrangement::Slice{*axis, start.number(), length.number()};
 }
 
 /// The queries, keys or values, traced back through the nodes that need not run.
@@ -119,9 +82,9 @@ class Operand {
       prepend_reshape();
     } else if (node->is("Expand") && has_traced_shape(*node)) {
       prepend(Rearrangement::Expand{list_shape()});
-    } else if (const std::optional<Rearrangement::Slice> slice = slice_of(*node, source_)) {
+    } else if (const std::optional<match::Part> part = match::part(source_)) {
       if (node->is("Gather")) prepend_reshape();
-      prepend(*slice);
+      prepend(Rearrangement::Slice{part->axis, part->start, part->length});
     } else {
       return false;
     }

@@ -6,6 +6,7 @@
 #include "providers/cpu/attention_fusion.h"
 #include "providers/cpu/normalization_fusion.h"
 #include "providers/cpu/projections.h"
+#include "providers/cpu/rotary_fusion.h"
 #include "providers/cpu/shape_arithmetic.h"
 
 namespace kerf::cpu {
@@ -18,7 +19,7 @@ void fuse_patterns(Graph& graph) {
                                      fuse_normalization_scale,
                                      fuse_normalization_bias,
                                      reshape_before_projection};
-  constexpr std::array kAttention = {fuse_attention, fuse_head_merging};
+  constexpr std::array kAttention = {fuse_rotary_embedding, fuse_attention, fuse_head_merging};
   constexpr std::array kProjections = {join_projections, fold_projection_scale};
   // Exporters ask for the shapes of inner tensors, and a rule cannot absorb what has other readers.
   rewrite(graph, kFunctions);
