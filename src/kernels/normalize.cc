@@ -6,45 +6,54 @@
 #define HWY_TARGET_INCLUDE "kernels/normalize.cc"
 #include <hwy/foreach_target.h>
 
-#include "kernels/vectors-inl.h"
+#include "kernels/row_groups-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kerf::kernels::HWY_NAMESPACE {
 
-/// The sum of a row's terms, which `add(sum, offset, lanes)` adds to one of four independent sums.
-template <typename Add>
-HWY_INLINE float sum_of_terms(size_t count, const Add& add) {
-  Vector sums[] = {splat(0), splat(0), splat(0), splat(0)};
-  size_t done = 0;
-  for (; done + 4 * kLanes <= count; done += 4 * kLanes) {
-    KERF_UNROLL
-    for (size_t v = 0; v < 4; ++v) sums[v] = add(sums[v], done + v * kLanes, kLanes);
+template <size_t kRows>
+HWY_INLINE void normalize_group(const Normalization<float>& task, RowGroup<kRows> group,
+                                const float* in, float* out) {
+  const size_t length = group.columns;
+  const auto size = static_cast<float>(length);
+  // Two passes: the mean of the squares less the squared mean cancels badly.
+  Vector means[kRows];
+  Vector squares[kRows];
+  group.for_rows([&](size_t row) KERF_LAMBDA { means[row] = squares[row] = splat(0); });
+  if (task.centres) {
+    group.sweep([&](size_t row, size_t i, size_t lanes)
+                    KERF_LAMBDA { means[row] = means[row] + load(in + row * length + i, lanes); });
+    group.for_rows([&](size_t row)
+                       KERF_LAMBDA { means[row] = splat(sum_of_lanes(means[row]) / size); });
   }
-  for_vectors(count - done,
-              [&](size_t i, size_t lanes) KERF_LAMBDA { sums[0] = add(sums[0], done + i, lanes); });
-  return sum_of_lanes((sums[0] + sums[1]) + (sums[2] + sums[3]));
+  group.sweep([&](size_t row, size_t i, size_t lanes) KERF_LAMBDA {
+    const Vector centred = first_lanes(load(in + row * length + i, lanes) - means[row], lanes, 0);
+    squares[row] = hn::MulAdd(centred, centred, squares[row]);
+  });
+
+  Vector inverses[kRows];
+  group.for_rows([&](size_t row) KERF_LAMBDA {
+    const float inverse = 1 / std::sqrt(sum_of_lanes(squares[row]) / size + task.epsilon);
+    inverses[row] = splat(inverse);
+    if (task.means) task.means[group.first + row] = hn::GetLane(means[row]);
+    if (task.inverse_deviations) task.inverse_deviations[group.first + row] = inverse;
+  });
+  for_vectors(
+      length, [&, scales = task.scale, biases = task.bias](size_t i, size_t lanes) KERF_LAMBDA {
+        const Vector scale = load(scales + i, lanes);
+        const Vector bias = biases ? load(biases + i, lanes) : splat(0);
+        group.for_rows([&](size_t row) KERF_LAMBDA {
+          const Vector standard = (load(in + row * length + i, lanes) - means[row]) * inverses[row];
+          store(hn::MulAdd(standard, scale, bias), out + row * length + i, lanes);
+        });
+      });
 }
 
-Moments normalize_vectors(const float* in, const float* scale, const float* bias, float epsilon,
-                          float* out, size_t count, bool centres) {
-  // Two passes: the mean of the squares less the squared mean cancels badly.
-  const auto size = static_cast<float>(count);
-  const auto add = [=](Vector sum, size_t i, size_t lanes)
-                       KERF_LAMBDA { return sum + load(in + i, lanes); };
-  const float mean = centres ? sum_of_terms(count, add) / size : 0;
-  const float squares = sum_of_terms(count, [=](Vector sum, size_t i, size_t lanes) KERF_LAMBDA {
-    const Vector centred = first_lanes(load(in + i, lanes) - splat(mean), lanes, 0);
-    return hn::MulAdd(centred, centred, sum);
+void normalize_vectors(const Normalization<float>& task, const float* in, float* out) {
+  for_row_groups(task.rows, task.columns, [&](auto group) KERF_LAMBDA {
+    const size_t start = group.first * task.columns;
+    normalize_group(task, group, in + start, out + start);
   });
-  const float inverse = 1 / std::sqrt(squares / size + epsilon);
-
-  for_vectors(count, [&](size_t i, size_t lanes) KERF_LAMBDA {
-    Vector x = (load(in + i, lanes) - splat(mean)) * splat(inverse);
-    if (scale) x = x * load(scale + i, lanes);
-    if (bias) x = x + load(bias + i, lanes);
-    store(x, out + i, lanes);
-  });
-  return {.mean = mean, .inverse_deviation = inverse};
 }
 
 }  // namespace kerf::kernels::HWY_NAMESPACE
@@ -55,9 +64,8 @@ namespace kerf::kernels {
 
 HWY_EXPORT(normalize_vectors);
 
-Moments normalize(const float* in, const float* scale, const float* bias, float epsilon, float* out,
-                  size_t count, bool centres) {
-  return HWY_DYNAMIC_DISPATCH(normalize_vectors)(in, scale, bias, epsilon, out, count, centres);
+void normalize(const Normalization<float>& task, const float* in, float* out) {
+  HWY_DYNAMIC_DISPATCH(normalize_vectors)(task, in, out);
 }
 
 }  // namespace kerf::kernels

@@ -10,138 +10,188 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/math-inl.h"
+#include "kernels/row_groups-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kerf::kernels::HWY_NAMESPACE {
 
 constexpr float kLowest = -std::numeric_limits<float>::infinity();
 
-/// Stores `change(score, column, lanes)` for a row, and returns the highest result in each lane.
-template <typename Change>
-HWY_INLINE Vector change_row(const float* in, float* out, size_t count, const Change& change) {
-  Vector highest = splat(kLowest);
-  for_vectors(count, [&](size_t i, size_t lanes) KERF_LAMBDA {
-    const Vector score = change(load(in + i, lanes), i, lanes);
-    store(score, out + i, lanes);
-    highest = hn::Max(highest, first_lanes(score, lanes, kLowest));
-  });
-  return highest;
-}
-
 /// Which of the first `count` flags are zero.
 HWY_INLINE hn::Mask<Floats> clear_flags(const uint8_t* flags, size_t count) {
   const hn::RebindToSigned<Floats> integers;
+  const hn::Rebind<uint8_t, Floats> bytes;
+#if HWY_MEM_OPS_MIGHT_FAULT
   uint8_t padded[kLanes] = {};
   if (count < kLanes) std::memcpy(padded, flags, count);
-  const auto bytes = hn::LoadU(hn::Rebind<uint8_t, Floats>(), count < kLanes ? padded : flags);
-  return hn::RebindMask(Floats(), hn::PromoteTo(integers, bytes) == hn::Zero(integers));
+  const auto loaded = hn::LoadU(bytes, count < kLanes ? padded : flags);
+#else
+  const auto loaded = count < kLanes ? hn::MaskedLoad(hn::FirstN(bytes, count), bytes, flags)
+                                     : hn::LoadU(bytes, flags);
+#endif
+  return hn::RebindMask(Floats(), hn::PromoteTo(integers, loaded) == hn::Zero(integers));
 }
 
-/// Scales and masks a row, and returns the highest result in each lane.
-HWY_INLINE Vector mask_row(const ScoreMask& mask, float factor, const float* in, float* out,
-                           size_t count) {
-  const Vector scale = splat(factor);
-  const bool adds_fill = mask.kind == ScoreMask::Kind::AddFill;
-  if (mask.repeats) {
-    const bool hides = mask.flags && (*mask.flags != 0) == mask.hiding_flag;
-    const bool replaces = hides && !adds_fill;
-    const Vector shift = splat(mask.bias ? *mask.bias : hides ? mask.fill : 0);
-    return change_row(in, out, count, [=](Vector score, size_t, size_t) KERF_LAMBDA {
-      return replaces ? shift : hn::MulAdd(score, scale, shift);
+/// The passes of a softmax over one group of rows.
+template <size_t kRows>
+class SoftmaxGroup {
+ public:
+  HWY_INLINE SoftmaxGroup(RowGroup<kRows> group, size_t stride, const float* in, float* out)
+      : group_(group),
+        stride_(stride),
+        in_(in + group.first * stride),
+        out_(out + group.first * stride) {}
+
+  /// Finds the highest scores, without changing any.
+  HWY_INLINE void scan() {
+    find_highest([](Vector score, size_t, size_t, size_t) KERF_LAMBDA { return score; });
+  }
+
+  /// Scales the scores, and finds the highest.
+  HWY_INLINE void scale(float factor) {
+    change([=](Vector score, size_t, size_t, size_t) KERF_LAMBDA { return score * splat(factor); });
+  }
+
+  /// Scales and masks the scores, and finds the highest.
+  HWY_INLINE void mask(const ScoreMask& whole, float factor) {
+    const ScoreMask mask = whole.at(group_.first, 0);
+    const Vector scale = splat(factor);
+    const Vector fill = splat(mask.fill);
+    const auto keeps_sum = hn::FirstN(Floats(), mask.kind == ScoreMask::Kind::AddFill ? kLanes : 0);
+    const auto sets_hide = hn::FirstN(Floats(), mask.hiding_flag ? kLanes : 0);
+    const auto hide = [&](Vector score, hn::Mask<Floats> is_clear) KERF_LAMBDA {
+      const Vector seen = score * scale;
+      const Vector hidden = hn::IfThenElse(keeps_sum, seen + fill, fill);
+      return hn::IfThenElse(hn::Xor(is_clear, sets_hide), hidden, seen);
+    };
+    if (mask.repeats) {
+      change([&](Vector score, size_t row, size_t, size_t) KERF_LAMBDA {
+        const size_t at = row * mask.row_stride;
+        return mask.bias ? hn::MulAdd(score, scale, splat(mask.bias[at]))
+                         : hide(score, splat(mask.flags[at]) == splat(0));
+      });
+    } else if (mask.bias) {
+      change([&](Vector score, size_t row, size_t i, size_t lanes) KERF_LAMBDA {
+        return hn::MulAdd(score, scale, load(mask.bias + row * mask.row_stride + i, lanes));
+      });
+    } else {
+      change([&](Vector score, size_t row, size_t i, size_t lanes) KERF_LAMBDA {
+        return hide(score, clear_flags(mask.flags + row * mask.row_stride + i, lanes));
+      });
+    }
+  }
+
+  /// Writes e^((score - highest) * scale), and gives the factor that makes each row's sum 1.
+  HWY_INLINE void exponentiate(float scale, UndefinedRows undefined, float* factors) {
+    const Vector slope = splat(scale);
+    Vector shifts[kRows];
+    Vector totals[kRows];
+    group_.for_rows([&](size_t row) KERF_LAMBDA {
+      // A row that is all -infinity gets the sum 0, which tells it from one with NaN.
+      const Vector highest = hn::MaxOfLanes(Floats(), highest_[row]);
+      shifts[row] = hn::IfThenZeroElse(highest == splat(kLowest), highest);
+      totals[row] = splat(0);
+    });
+    group_.sweep([&](size_t row, size_t i, size_t lanes) KERF_LAMBDA {
+      const Vector power =
+          bounded_exp((load(in_ + row * stride_ + i, lanes) - shifts[row]) * slope);
+      store(power, out_ + row * stride_ + i, lanes);
+      totals[row] = totals[row] + first_lanes(power, lanes, 0);
+    });
+    group_.for_rows([&](size_t row) KERF_LAMBDA {
+      const float total = sum_of_lanes(totals[row]);
+      factors[row] = 1 / total;
+      if (HWY_LIKELY(total > 0) || undefined == UndefinedRows::AreNan) return;
+      if (total != 0 && undefined == UndefinedRows::AreZeroIfHidden) return;
+      std::fill_n(out_ + row * stride_, group_.columns, 0.0F);
+      factors[row] = 0;
     });
   }
-  if (const float* bias = mask.bias) {
-    return change_row(in, out, count, [=](Vector score, size_t i, size_t lanes) KERF_LAMBDA {
-      return hn::MulAdd(score, scale, load(bias + i, lanes));
+
+ private:
+  /// Over the results of `score_at(score, row, column, lanes)`.
+  template <typename Function>
+  HWY_INLINE void find_highest(const Function& score_at) {
+    group_.for_rows([&](size_t row) KERF_LAMBDA { highest_[row] = splat(kLowest); });
+    group_.sweep([&](size_t row, size_t i, size_t lanes) KERF_LAMBDA {
+      const Vector score = score_at(load(in_ + row * stride_ + i, lanes), row, i, lanes);
+      highest_[row] = hn::Max(highest_[row], first_lanes(score, lanes, kLowest));
     });
   }
-  return change_row(in, out, count, [=](Vector score, size_t i, size_t lanes) KERF_LAMBDA {
-    const Vector seen = score * scale;
-    const Vector hidden = adds_fill ? seen + splat(mask.fill) : splat(mask.fill);
-    const auto is_clear = clear_flags(mask.flags + i, lanes);
-    return mask.hiding_flag ? hn::IfThenElse(is_clear, seen, hidden)
-                            : hn::IfThenElse(is_clear, hidden, seen);
+
+  /// The same, and later passes read those results.
+  template <typename Function>
+  HWY_INLINE void change(const Function& score_at) {
+    find_highest([&](Vector score, size_t row, size_t i, size_t lanes) KERF_LAMBDA {
+      score = score_at(score, row, i, lanes);
+      store(score, out_ + row * stride_ + i, lanes);
+      return score;
+    });
+    in_ = out_;
+  }
+
+  RowGroup<kRows> group_;
+  size_t stride_;
+  const float* in_;
+  float* out_;
+  /// For each row, in each lane.
+  Vector highest_[kRows];
+};
+
+template <size_t kRows>
+HWY_INLINE void scale_group(RowGroup<kRows> group, const float* factors, float* rows,
+                            size_t stride) {
+  Vector scales[kRows];
+  group.for_rows([&](size_t row) KERF_LAMBDA { scales[row] = splat(factors[row]); });
+  group.sweep([&](size_t row, size_t i, size_t lanes) KERF_LAMBDA {
+    float* const place = rows + (group.first + row) * stride + i;
+    store(load(place, lanes) * scales[row], place, lanes);
   });
 }
 
 void mask_vectors(const ScoreMask& mask, float* scores, size_t count) {
-  mask_row(mask, 1, scores, scores, count);
-}
-
-/// Stores a row's scaled and masked scores, and returns the highest.
-HWY_INLINE float settle_scores(const Softmax& task, size_t row, const float* in, float* out) {
-  float scale = task.scale;
-  Vector highest = splat(kLowest);
-  if (task.masks.empty()) {
-    highest = change_row(in, out, task.columns, [=](Vector score, size_t, size_t) KERF_LAMBDA {
-      return score * splat(scale);
-    });
-  }
-  for (const ScoreMask& mask : task.masks) {
-    highest = mask_row(mask.at(row, 0), scale, in, out, task.columns);
-    in = out;
-    scale = 1;
-  }
-  return hn::GetLane(hn::MaxOfLanes(Floats(), highest));
-}
-
-/// Replaces each score by e^(score - highest), and returns their sum.
-HWY_INLINE float exponentiate(float* scores, size_t count, float highest) {
-  // A row that is all -infinity gets the sum 0, which tells it from one with NaN.
-  const Vector shift = splat(highest == kLowest ? 0 : highest);
-  Vector total = splat(0);
-  for_vectors(count, [&](size_t i, size_t lanes) KERF_LAMBDA {
-    const Vector power = first_lanes(bounded_exp(load(scores + i, lanes) - shift), lanes, 0);
-    store(power, scores + i, lanes);
-    total = total + power;
-  });
-  return sum_of_lanes(total);
-}
-
-HWY_INLINE void divide_row(float* powers, size_t count, float total, UndefinedRows undefined) {
-  if ((total == 0 && undefined != UndefinedRows::AreNan) ||
-      (std::isnan(total) && undefined == UndefinedRows::AreZero)) {
-    std::fill_n(powers, count, 0.0F);
-    return;
-  }
-  const Vector inverse = splat(1 / total);
-  for_vectors(count, [&](size_t i, size_t lanes) KERF_LAMBDA {
-    store(load(powers + i, lanes) * inverse, powers + i, lanes);
-  });
+  SoftmaxGroup<1>({0, count}, 0, scores, scores).mask(mask, 1);
 }
 
 void softmax_vectors(const Softmax& task, const float* in, float* out) {
-  // Each pass waits for the last one's sum over lanes. A group of rows, which stays in the
-  // first-level cache, goes through a pass together, so that those waits overlap.
-  constexpr size_t kMostRows = 16;
-  constexpr size_t kGroupFloats = 4096;
-  const size_t count = task.columns;
-  const size_t stride = task.row_stride;
-  const size_t group = std::clamp<size_t>(kGroupFloats / (count + 1), 1, kMostRows);
-  for (size_t first = 0; first < task.rows; first += group) {
-    const size_t rows = std::min(group, task.rows - first);
-    float* const scores = out + first * stride;
-    float highest[kMostRows];
-    float totals[kMostRows];
-    for (size_t i = 0; i < rows; ++i)
-      highest[i] = settle_scores(task, first + i, in + (first + i) * stride, scores + i * stride);
-    for (size_t i = 0; i < rows; ++i)
-      totals[i] = exponentiate(scores + i * stride, count, highest[i]);
-    for (size_t i = 0; i < rows; ++i)
-      divide_row(scores + i * stride, count, totals[i], task.undefined_rows);
-  }
+  // A positive scale keeps the order of the scores, so without masks it can wait for the exponent.
+  const bool scales_late = task.masks.empty() && task.scale > 0;
+  for_row_groups(task.rows, task.columns, [&](auto rows) KERF_LAMBDA {
+    SoftmaxGroup group(rows, task.row_stride, in, out);
+    if (scales_late) {
+      group.scan();
+    } else if (task.masks.empty()) {
+      group.scale(task.scale);
+    } else {
+      for (size_t i = 0; i < task.masks.size(); ++i)
+        group.mask(task.masks[i], i == 0 ? task.scale : 1);
+    }
+    float own[decltype(rows)::kRows];
+    float* const factors = task.factors ? task.factors + rows.first : own;
+    group.exponentiate(scales_late ? task.scale : 1, task.undefined_rows, factors);
+    if (!task.factors) scale_group(rows, factors, out, task.row_stride);
+  });
+}
+
+void scale_row_vectors(const float* factors, float* data, size_t stride, size_t rows,
+                       size_t columns) {
+  for_row_groups(rows, columns, [&](auto group) KERF_LAMBDA {
+    scale_group(group, factors + group.first, data, stride);
+  });
 }
 
 void log_softmax_vectors(const float* in, float* out, size_t count) {
-  const Vector highest = hn::MaxOfLanes(
-      Floats(),
-      change_row(in, out, count, [](Vector score, size_t, size_t) KERF_LAMBDA { return score; }));
+  Vector highest = splat(kLowest);
+  for_vectors(count, [&](size_t i, size_t lanes) KERF_LAMBDA {
+    highest = hn::Max(highest, first_lanes(load(in + i, lanes), lanes, kLowest));
+  });
+  highest = hn::MaxOfLanes(Floats(), highest);
 
   // The maxima's powers of 1 are counted apart: beside them, the others could be lost in rounding.
   Vector maxima = splat(0);
   Vector others = splat(0);
   for_vectors(count, [&](size_t i, size_t lanes) KERF_LAMBDA {
-    const Vector shifted = load(out + i, lanes) - highest;
+    const Vector shifted = load(in + i, lanes) - highest;
     const Vector power = first_lanes(bounded_exp(shifted), lanes, 0);
     maxima = maxima + hn::IfThenElseZero(shifted == splat(0), power);
     others = others + hn::IfThenZeroElse(shifted == splat(0), power);
@@ -149,7 +199,7 @@ void log_softmax_vectors(const float* in, float* out, size_t count) {
 
   const Vector logarithm = splat(std::log1p(sum_of_lanes(maxima) - 1 + sum_of_lanes(others)));
   for_vectors(count, [&](size_t i, size_t lanes) KERF_LAMBDA {
-    store(load(out + i, lanes) - highest - logarithm, out + i, lanes);
+    store(load(in + i, lanes) - highest - logarithm, out + i, lanes);
   });
 }
 
@@ -161,6 +211,7 @@ namespace kerf::kernels {
 
 HWY_EXPORT(mask_vectors);
 HWY_EXPORT(softmax_vectors);
+HWY_EXPORT(scale_row_vectors);
 HWY_EXPORT(log_softmax_vectors);
 
 void apply_mask(const ScoreMask& mask, float* scores, size_t count) {
@@ -168,7 +219,15 @@ void apply_mask(const ScoreMask& mask, float* scores, size_t count) {
 }
 
 void softmax(const Softmax& task, const float* in, float* out) {
-  if (task.columns > 0) HWY_DYNAMIC_DISPATCH(softmax_vectors)(task, in, out);
+  if (task.columns > 0) {
+    HWY_DYNAMIC_DISPATCH(softmax_vectors)(task, in, out);
+  } else if (task.factors) {
+    std::fill_n(task.factors, task.rows, 0.0F);
+  }
+}
+
+void scale_rows(const float* factors, float* data, size_t stride, size_t rows, size_t columns) {
+  HWY_DYNAMIC_DISPATCH(scale_row_vectors)(factors, data, stride, rows, columns);
 }
 
 void log_softmax(const float* in, float* out, size_t count) {

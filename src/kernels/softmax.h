@@ -56,10 +56,16 @@ struct Softmax {
   float scale = 1;
   std::span<const ScoreMask> masks = {};
   UndefinedRows undefined_rows = UndefinedRows::AreNan;
+  /// If set, each row still lacks a factor, which is written here. It is cheaper to apply that to
+  /// a shorter row that is computed from this one.
+  float* factors = nullptr;
 };
 
 /// The softmax of each row. `out` may be `in`.
 void softmax(const Softmax& task, const float* in, float* out);
+
+/// Multiplies each row by its factor, in place.
+void scale_rows(const float* factors, float* data, size_t stride, size_t rows, size_t columns);
 
 /// The logarithm of the softmax of one row. `out` may be `in`.
 void log_softmax(const float* in, float* out, size_t count);

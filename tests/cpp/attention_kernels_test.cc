@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "kernel_fixture.h"
+#include "kernels/rotation.h"
 #include "kernels/row_products.h"
 #include "kernels/softmax.h"
 
@@ -42,6 +43,12 @@ TEST_P(AttentionKernels, SoftmaxScalesAndThenMasksInOrder) {
     }
     std::vector<float> out(in.size(), kUntouched);
     softmax({kRows, columns, stride, 0.5F, masks}, in.data(), out.data());
+    EXPECT_TRUE(agree(expected, out, 1e-6)) << columns;
+
+    std::vector<float> factors(kRows);
+    softmax({kRows, columns, stride, 0.5F, masks, UndefinedRows::AreNan, factors.data()}, in.data(),
+            out.data());
+    scale_rows(factors.data(), out.data(), stride, kRows, columns);
     EXPECT_TRUE(agree(expected, out, 1e-6)) << columns;
   }
 }
@@ -88,6 +95,20 @@ TEST_P(AttentionKernels, ProductsOfAMatrixWithOneVector) {
       multiply_row_by(vector.data(), matrix, out.data());
       EXPECT_TRUE(agree(by_column, out, 1e-5));
     }
+  }
+}
+
+TEST_P(AttentionKernels, RotatesHalvesInPlace) {
+  for (const size_t half : kAwkwardSizes) {
+    std::vector<float> row = random_floats(2 * half);
+    const std::vector<float> cosines = random_floats(2 * half);
+    const std::vector<float> sines = random_floats(2 * half);
+    std::vector<double> expected(2 * half + 1, kUntouched);
+    for (size_t i = 0; i < 2 * half; ++i)
+      expected[i] = row[i] * cosines[i] + (i < half ? -row[i + half] : row[i - half]) * sines[i];
+    row.push_back(kUntouched);
+    rotate_halves(row.data(), cosines.data(), sines.data(), row.data(), half);
+    EXPECT_TRUE(agree(expected, row, 1e-6));
   }
 }
 

@@ -162,8 +162,9 @@ TEST_P(VectorKernels, NormalizingSurvivesALargeMean) {
     for (size_t i = 0; i < count; ++i)
       expected[i] = (in[i] - mean) / std::sqrt(variance + 0.01) * scale[i] + bias[i];
     std::vector<float> out(count + 1, kUntouched);
-    EXPECT_NEAR(normalize(in.data(), scale.data(), bias.data(), 0.01F, out.data(), count).mean,
-                mean, 5e-5);
+    float found = 0;
+    normalize({1, count, scale.data(), bias.data(), 0.01F, true, &found}, in.data(), out.data());
+    EXPECT_NEAR(found, mean, 5e-5);
     EXPECT_TRUE(agree(expected, out, 1e-4));
   }
 }

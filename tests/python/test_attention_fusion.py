@@ -115,6 +115,14 @@ def test_everything_broadcasts(shapes):
     assert kernels_of(model, g.feed) == ["Attention"]
 
 
+@pytest.mark.parametrize("scale", [-0.5, 30.0])
+def test_unusual_scales(scale):
+    g = Graph()
+    q, k, v = (g.input(g.floats(*shape)) for shape in [(6, 4), (4, 19), (19, 4)])
+    model = check(g, attend(g, q, k, v, lambda scores: g.Mul(scores, scale)))
+    assert kernels_of(model, g.feed) == ["Attention"]
+
+
 @pytest.mark.parametrize(("queries", "keys", "size"), [(5, 0, 4), (1, 0, 4), (0, 3, 4), (5, 3, 0)])
 def test_empty_operands(queries, keys, size):
     g = Graph()
@@ -252,3 +260,16 @@ def test_inputs_that_do_not_fit_are_refused(name, shape, message):
     session = kerf.InferenceSession(g.model(attend(g, q, k, v, lambda s: g.Add(s, mask))))
     with pytest.raises(kerf.Error, match=message):
         session.run(None, {**g.feed, name: g.floats(*shape)})
+
+
+def test_the_number_of_threads_changes_no_bit():
+    g = Graph()
+    x = g.LayerNormalization(tokens(g, 3, 411), g.floats(WIDTH), g.floats(WIDTH))
+    q, k, v = heads(g, project(g, x)), heads(g, x, (0, 2, 3, 1)), heads(g, x)
+    unfused = g.Softmax(g.MatMul(x, g.Transpose(x, perm=[0, 2, 1])))
+    model = g.model(attend(g, q, k, v), unfused)
+    alone, shared = (
+        kerf.InferenceSession(model, kerf.SessionOptions(threads)).run(None, g.feed)
+        for threads in (1, 3)
+    )
+    assert_agree(alone, shared, tolerance=0)

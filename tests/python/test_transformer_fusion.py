@@ -36,6 +36,16 @@ def test_normalizations(division, centrings, parameters):
     assert kernels_of(check(g, y), g.feed) == expected
 
 
+@pytest.mark.parametrize(("axis", "other"), [(0, 0), (1, 1), (2, -2), (1, 2)])
+def test_a_normalization_along_an_inner_axis(axis, other):
+    g = Graph()
+    x = g.input(g.floats(3, 5, 4, 6), ["n", 5, "h", "w"])
+    centred = g.Sub(x, g.ReduceMean(x, axes=[axis]))
+    variance = g.ReduceMean(g.Mul(centred, centred), axes=[other])
+    model = check(g, g.Mul(g.Div(centred, g.Sqrt(g.Add(variance, 0.01))), g.floats(5, 1, 1)))
+    assert ("LayerNormalization" in kernels_of(model, g.feed)) == (axis == other % 4)
+
+
 def test_near_misses_of_normalizations():
     g = Graph()
     x, y = g.input(g.floats(4, 6)), g.input(g.floats(4, 6))
@@ -105,6 +115,12 @@ def test_other_reshapes_of_a_product(target):
     check(g, g.Reshape(g.MatMul(g.input(g.floats(6, 5)), g.floats(5, 4)), target))
 
 
+def test_a_reshape_to_fewer_axes_than_the_bias_has():
+    g = Graph()
+    product = g.MatMul(g.input(g.floats(2, 3, 5)), g.floats(5, 4))
+    check(g, g.Reshape(g.Add(product, g.floats(1, 1, 4)), [6, 4]))
+
+
 @pytest.mark.parametrize("transposes", [0, 1])
 @pytest.mark.parametrize(("shape", "kernels"), [((), 1), ((6,), 1), ((1, 6), 1), ((6, 1), None)])
 def test_a_scale_before_a_residual_is_folded(transposes, shape, kernels):
@@ -129,3 +145,38 @@ def test_a_tensor_is_not_computed_for_its_shape():
         assert_agree(reference.run(None, feed), session.run(None, feed))
     with pytest.raises(kerf.Error, match=r"sizes [23] and [23] cannot be broadcast"):
         session.run(None, {x: g.floats(2, 1, 1, 4), y: g.floats(3, 1, 1, 4)})
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "table", "fuses"),
+    [
+        ((0, 19), (19, 2**63 - 1), (1, 1, 5, 38), True),
+        ((0, -19), (-19, 38), (4, 1, 1, 1, 38), True),
+        ((19, 38), (0, 19), (5, 38), False),
+        ((0, 18), (18, 38), (5, 38), False),
+        ((0, 19), (19, 38), (5, 1), False),
+    ],
+)
+def test_rotary_embeddings(first, second, table, fuses):
+    g = Graph()
+    x = g.input(g.floats(2, 3, 5, 38), ["batch", 3, "seq", 38])
+    cosines, sines = g.input(g.floats(*table)), g.input(g.floats(*table))
+    kept, negated = (g.Slice(x, [start], [end], [-1]) for start, end in (first, second))
+    turned = g.Concat(g.Neg(negated), kept, axis=-1)
+    model = check(g, g.Add(g.Mul(x, cosines), g.Mul(sines, turned)))
+    assert (kernels_of(model, g.feed) == ["RotaryEmbedding"]) == fuses
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [
+        ((3, 1, 37), (3, 37, 101)),
+        ((2, 3, 9, 37), (3, 37, 1)),
+        ((37,), (2, 37, 5)),
+        ((3, 130, 70), (3, 70, 150)),
+        ((2, 4, 9, 7), (2, 1, 7, 5)),
+    ],
+)
+def test_stacks_of_products(left, right):
+    g = Graph()
+    check(g, g.MatMul(g.input(g.floats(*left)), g.input(g.floats(*right))))

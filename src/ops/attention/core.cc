@@ -17,7 +17,10 @@
 namespace kerf::ops {
 namespace {
 
-constexpr size_t kMostBlockRows = 8 * kernels::kTileRows;
+/// Whole tiles of the products, and whole groups of the softmax.
+constexpr size_t kBlockRows = 8 * kernels::kTileRows;
+/// A few queries more, as in a window of 7 by 7, are not worth a second block.
+constexpr size_t kMostBlockRows = 64;
 /// Packing a head costs about as much as taking this many queries through it unpacked.
 constexpr size_t kLeastQueriesToPack = 4;
 /// The values of this many keys stay in the first-level cache while a block's tiles pass over them.
@@ -119,7 +122,8 @@ AttentionCore::AttentionCore(Preparation& preparation, const Sizes& sizes, const
       scale_(options.scale.value_or(
           1 / std::sqrt(static_cast<float>(std::max<size_t>(sizes.key_size, 1))))),
       packs_(sizes.queries >= kLeastQueriesToPack),
-      block_rows_(std::clamp<size_t>(sizes.queries, 1, kMostBlockRows)),
+      block_rows_(sizes.queries <= kMostBlockRows ? std::max<size_t>(sizes.queries, 1)
+                                                  : kBlockRows),
       // A row of scores has room for a sink.
       score_stride_(round_up(sizes.keys + 1, kLineFloats)),
       packed_key_size_(packs_ ? packed_floats(sizes.key_size, sizes.keys) : 0),
@@ -220,27 +224,32 @@ void AttentionCore::attend(const Block& block) const {
 
   const bool is_plain = first.end == last.end && first.begin == last.begin && !head.record &&
                         !head.sink && options_.softcap <= 0 && !options_.has_double_softmax;
-  if (is_plain) {
-    std::array<kernels::ScoreMask, kMostMasks> masks;
-    for (size_t i = 0; i < head.mask_count; ++i)
-      masks[i] = head.masks[i].at(block.first_query, seen.begin);
-    float* const scores = block.scores + seen.begin;
-    kernels::softmax({.rows = block.rows,
-                      .columns = seen.size(),
-                      .row_stride = score_stride_,
-                      .scale = scale_,
-                      .masks = std::span(masks).first(head.mask_count),
-                      .undefined_rows = options_.undefined_rows},
-                     scores, scores);
-  } else {
+  if (!is_plain) {
     for (size_t row = 0; row < block.rows; ++row) weigh(block, row, computed);
+    multiply_values(block, seen);
+    return;
   }
+  std::array<kernels::ScoreMask, kMostMasks> masks;
+  for (size_t i = 0; i < head.mask_count; ++i)
+    masks[i] = head.masks[i].at(block.first_query, seen.begin);
+  std::array<float, kMostBlockRows> factors;
+  float* const scores = block.scores + seen.begin;
+  kernels::softmax({.rows = block.rows,
+                    .columns = seen.size(),
+                    .row_stride = score_stride_,
+                    .scale = scale_,
+                    .masks = std::span(masks).first(head.mask_count),
+                    .undefined_rows = options_.undefined_rows,
+                    .factors = factors.data()},
+                   scores, scores);
   multiply_values(block, seen);
+  kernels::scale_rows(factors.data(), head.out.at(block.first_query), head.out.stride, block.rows,
+                      sizes_.value_size);
 }
 
 void AttentionCore::multiply_keys(const Block& block, Range computed) const {
   const Head& head = block.head;
-  std::array<const float*, kMostBlockRows> rows{};
+  std::array<const float*, kMostBlockRows> rows;
   for (size_t i = 0; i < block.rows; ++i) rows[i] = head.queries.at(block.first_query + i);
   if (!packs_) {
     const kernels::StridedRows keys{head.keys.at(computed.begin), head.keys.stride, computed.size(),
@@ -263,7 +272,7 @@ void AttentionCore::multiply_keys(const Block& block, Range computed) const {
 
 void AttentionCore::multiply_values(const Block& block, Range seen) const {
   const Head& head = block.head;
-  std::array<const float*, kMostBlockRows> rows{};
+  std::array<const float*, kMostBlockRows> rows;
   for (size_t i = 0; i < block.rows; ++i) rows[i] = block.scores + i * score_stride_;
   if (!packs_) {
     const kernels::StridedRows values{head.values.at(seen.begin), head.values.stride, seen.size(),

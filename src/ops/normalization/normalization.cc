@@ -49,17 +49,19 @@ class RowParameter {
   size_t scratch_ = 0;
 };
 
-using kernels::normalize;
-
 /// Like kernels::normalize().
-kernels::Moments normalize(const double* in, const double* scale, const double* bias, float epsilon,
-                           double* out, size_t count, bool centres) {
+void normalize(const kernels::Normalization<double>& task, const double* in, double* out) {
+  const size_t count = task.columns;
   const auto size = static_cast<double>(count);
-  const double mean = centres ? rows::sum(in, count) / size : 0;
-  const double inverse = 1 / std::sqrt(rows::sum_of_squares(in, count, mean) / size + epsilon);
-  for (size_t i = 0; i < count; ++i)
-    out[i] = (in[i] - mean) * inverse * scale[i] + (bias ? bias[i] : 0);
-  return {.mean = static_cast<float>(mean), .inverse_deviation = static_cast<float>(inverse)};
+  for (size_t row = 0; row < task.rows; ++row, in += count, out += count) {
+    const double mean = task.centres ? rows::sum(in, count) / size : 0;
+    const double inverse =
+        1 / std::sqrt(rows::sum_of_squares(in, count, mean) / size + task.epsilon);
+    for (size_t i = 0; i < count; ++i)
+      out[i] = (in[i] - mean) * inverse * task.scale[i] + (task.bias ? task.bias[i] : 0);
+    if (task.means) task.means[row] = static_cast<float>(mean);
+    if (task.inverse_deviations) task.inverse_deviations[row] = static_cast<float>(inverse);
+  }
 }
 
 /// Normalizes over the axes from `axis` on, by the standard deviation or by the root mean square.
@@ -116,13 +118,18 @@ class LayerNormalization final : public Operator {
       float* means = centres ? buffers.out<float>(1) : nullptr;
       auto* inverse_deviations = buffers.out<float>(centres ? 2 : 1);
       buffers.team().for_ranges(count, 3 * length, [&](size_t begin, size_t end) {
-        for (size_t row = begin; row < end; ++row) {
-          const kernels::Moments moments =
-              normalize(buffers.in<T>(0) + row * length, scales + row * scale.stride(),
-                        biases + row * bias.stride(), epsilon, buffers.out<T>() + row * length,
-                        length, centres);
-          if (means) means[row] = moments.mean;
-          if (inverse_deviations) inverse_deviations[row] = moments.inverse_deviation;
+        const size_t together = scale.stride() == 0 && bias.stride() == 0 ? end - begin : 1;
+        for (size_t row = begin; row < end; row += together) {
+          const kernels::Normalization<T> task{
+              .rows = together,
+              .columns = length,
+              .scale = scales + row * scale.stride(),
+              .bias = biases + row * bias.stride(),
+              .epsilon = epsilon,
+              .centres = centres,
+              .means = means ? means + row : nullptr,
+              .inverse_deviations = inverse_deviations ? inverse_deviations + row : nullptr};
+          normalize(task, buffers.in<T>(0) + row * length, buffers.out<T>() + row * length);
         }
       });
     };

@@ -1,5 +1,8 @@
 #include "providers/cpu/normalization_fusion.h"
 
+#include <algorithm>
+#include <numeric>
+
 #include "ops/bound_operator.h"
 #include "ops/integer_list.h"
 #include "passes/match.h"
@@ -17,13 +20,6 @@ std::optional<size_t> kept_axis(const Node* reduction) {
   return resolve_axis(axes->front().number(), dims->size());
 }
 
-/// The ReduceMean that computes `value`, if it keeps its axes and reduces only the last.
-Node* row_mean(const Value* value) {
-  Node* mean = match::producer(value, "ReduceMean");
-  const std::optional<size_t> axis = kept_axis(mean);
-  return axis && value->facts.has_rank(*axis + 1) ? mean : nullptr;
-}
-
 /// The node that computes `value`, if it squares its first input.
 Node* square_of(const Value* value) {
   Node* node = value->producer();
@@ -33,11 +29,11 @@ Node* square_of(const Value* value) {
   return squares ? node : nullptr;
 }
 
-/// The node that computes `value`, if it subtracts the mean of each row from its first input.
-Node* centring_of(const Value* value) {
+/// The node that computes `value`, if it subtracts the mean along `axis` from its first input.
+Node* centring_of(const Value* value, size_t axis) {
   Node* centre = match::producer(value, "Sub");
-  const Node* mean = centre ? row_mean(centre->input(1)) : nullptr;
-  return mean && mean->input(0) == centre->input(0) ? centre : nullptr;
+  const Node* mean = centre ? match::producer(centre->input(1), "ReduceMean") : nullptr;
+  return kept_axis(mean) == axis && mean->input(0) == centre->input(0) ? centre : nullptr;
 }
 
 /// What is under the root, if `value` is a square root or, where `is_inverse`, its inverse. The
@@ -54,28 +50,46 @@ const Value* radicand_of(const Value* value, bool is_inverse, std::vector<Node*>
   return inverts ? radicand_of(node->input(1), false, nodes) : nullptr;
 }
 
+/// Adds a normalization of rows with the scale 1. Another axis is moved last for it, which costs
+/// nothing for the channels between two convolutions.
+Value* add_normalization(Patch& patch, const Operation& operation, Value* x, size_t axis) {
+  Value* one = patch.constant(Weight::of(Tensor::of({}, std::vector{1.0F})));
+  if (x->facts.has_rank(axis + 1)) return patch.add(operation, {x, one});
+  Shape there(x->facts.dims->size());
+  std::iota(there.begin(), there.end(), 0);
+  Shape back = there;
+  const auto moved = static_cast<ptrdiff_t>(axis);
+  std::rotate(there.begin() + moved, there.begin() + moved + 1, there.end());
+  std::rotate(back.begin() + moved, back.end() - 1, back.end());
+  const auto transposed = [&](Value* value, const Shape& order) {
+    return patch.add({.op_type = "Transpose", .attributes = {{"perm", order}}}, {value});
+  };
+  return transposed(patch.add(operation, {transposed(x, there), one}), back);
+}
+
 /// Fuses `x` divided by the root of its mean square, or multiplied by the inverse of that.
 bool standardize(Value* x, const Value* root, bool is_inverse, Patch& patch) {
   std::vector<Node*> nodes;
   Node* add = match::producer(radicand_of(root, is_inverse, nodes), "Add");
   return match::either_order(add, [&](const Value* variance, const Value* constant) {
-    Node* average = row_mean(variance);
-    Node* square = average ? square_of(average->input(0)) : nullptr;
+    Node* average = match::producer(variance, "ReduceMean");
+    const std::optional<size_t> axis = kept_axis(average);
+    Node* square = axis ? square_of(average->input(0)) : nullptr;
     const std::optional<double> epsilon = match::scalar(constant, variance);
     if (!square || !epsilon) return false;
     // Some models subtract the mean twice: once for the variance, and once for the result.
-    Node* centre = centring_of(x);
-    Node* twin = centring_of(square->input(0));
+    Node* centre = centring_of(x, *axis);
+    Node* twin = centring_of(square->input(0), *axis);
     if (centre && twin ? centre->input(0) != twin->input(0) : square->input(0) != x) return false;
     if (centre) nodes.insert(nodes.end(), {centre->input(1)->producer(), centre, twin});
     nodes.insert(nodes.end(), {square, average, add});
     for (Node* node : nodes) patch.absorb(node);
-    Value* one = patch.constant(Weight::of(Tensor::of({}, std::vector{1.0F})));
     return patch.replace_with(
-        patch.add({.op_type = centre ? "LayerNormalization" : "RMSNormalization",
-                   .attributes = {{"epsilon", static_cast<float>(*epsilon)}},
-                   .opset = 23},
-                  {centre ? centre->input(0) : x, one}));
+        add_normalization(patch,
+                          {.op_type = centre ? "LayerNormalization" : "RMSNormalization",
+                           .attributes = {{"epsilon", static_cast<float>(*epsilon)}},
+                           .opset = 23},
+                          centre ? centre->input(0) : x, *axis));
   });
 }
 

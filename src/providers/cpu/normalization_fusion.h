@@ -7,7 +7,7 @@ namespace kerf::cpu {
 /// Softmax and LogSoftmax of any type, which are faster and more accurate than their parts.
 bool fuse_softmax(const Node& node, Patch& patch);
 
-/// x / Sqrt(mean(x^2) + epsilon) over the last axis, as an RMSNormalization with the scale 1, or as
+/// x / Sqrt(mean(x^2) + epsilon) along one axis, as an RMSNormalization with the scale 1, or as
 /// a LayerNormalization if x is centred.
 bool fuse_standardization(const Node& node, Patch& patch);
 

@@ -132,7 +132,8 @@ bool reshape_before_projection(const Node& node, Patch& patch) {
   const std::optional<Dims>& dims = node.output()->facts.dims;
   const std::optional<Dims>& target = node.input(1)->facts.contents;
   if (!projection || !target || target->empty() || std::ranges::count(*target, Dim(0)) > 0 ||
-      !dims || dims->back() != projection->columns() || projection->weights->size() == 0) {
+      !dims || dims->back() != projection->columns() || projection->weights->size() == 0 ||
+      (projection->bias && projection->bias->shape().size() > dims->size())) {
     return false;
   }
   const auto integers = [&](int64_t value) {
@@ -170,7 +171,10 @@ bool join_projections(const Node& node, Patch& patch) {
   const AttentionRecipe* former = ops::recipe_of(node.lowered.get());
   std::optional<Projection> joined =
       former ? projection_of(node.input(AttentionRecipe::Keys)) : std::nullopt;
-  if (!joined || joined->weights->size() == 0) return false;
+  // Joining gains 1% at a width of 384, and nothing at 768, where copying slows the first run.
+  constexpr size_t kMostWeights = 512 * 512;
+  if (!joined || joined->weights->size() == 0 || joined->weights->size() > kMostWeights)
+    return false;
 
   AttentionRecipe recipe = *former;
   std::vector<Projection> parts;

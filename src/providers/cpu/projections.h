@@ -12,7 +12,8 @@ bool reshape_before_projection(const Node& node, Patch& patch);
 /// Folds a constant scale into the weights, if it parts a product from a residual.
 bool fold_projection_scale(const Node& node, Patch& patch);
 
-/// Makes one product of those that give a fused attention its queries, keys and values.
+/// Makes one product of those that give a fused attention its queries, keys and values, if they
+/// are small.
 bool join_projections(const Node& node, Patch& patch);
 
 }  // namespace kerf::cpu
