@@ -15,23 +15,23 @@ HWY_INLINE void with_function(const Activation& activation, const Loop& loop) {
   using Kind = Activation::Kind;
   const Vector alpha = splat(activation.alpha);
   const Vector beta = splat(activation.beta);
-  const auto hard_sigmoid = [=](Vector x) KERF_LAMBDA {
-    return clamp(hn::MulAdd(x, alpha, beta), splat(0), splat(1));
-  };
+
   switch (activation.kind) {
     case Kind::None: loop([](Vector x) KERF_LAMBDA { return x; }); break;
     case Kind::Clamp: loop([=](Vector x) KERF_LAMBDA { return clamp(x, alpha, beta); }); break;
     case Kind::LeakyRelu:
       loop([=](Vector x) KERF_LAMBDA { return hn::IfThenElse(x < splat(0), x * alpha, x); });
       break;
-    case Kind::HardSigmoid: loop(hard_sigmoid); break;
-    case Kind::HardSwish: loop([=](Vector x) KERF_LAMBDA { return x * hard_sigmoid(x); }); break;
+    case Kind::HardSigmoid:
+      loop([=](Vector x) KERF_LAMBDA { return hard_sigmoid(x, alpha, beta); });
+      break;
+    case Kind::HardSwish:
+      loop([=](Vector x) KERF_LAMBDA { return x * hard_sigmoid(x, alpha, beta); });
+      break;
     case Kind::Sigmoid:
       loop([](Vector x) KERF_LAMBDA { return times_sigmoid(splat(1), x); });
       break;
-    case Kind::Swish:
-      loop([=](Vector x) KERF_LAMBDA { return times_sigmoid(x, x * alpha); });
-      break;
+    case Kind::Swish: loop([=](Vector x) KERF_LAMBDA { return swish(x, alpha); }); break;
     case Kind::Tanh: loop([](Vector x) KERF_LAMBDA { return tanh(x); }); break;
     case Kind::Gelu: loop([](Vector x) KERF_LAMBDA { return gelu(x); }); break;
     case Kind::GeluTanh: loop([](Vector x) KERF_LAMBDA { return gelu_tanh(x); }); break;

@@ -31,7 +31,7 @@ HWY_INLINE Vector polynomial(Vector x, float first, Rest... rest) {
   return sum;
 }
 
-/// 2^n for whole n from -126 to 127, and 0 for -127.
+/// 2^n for whole n from -126 to 127, 0 for -127, and infinity for 128.
 HWY_INLINE Vector power_of_two(Vector n) {
   // Adding 2^23 moves a whole number into the low bits, from where it shifts into the exponent.
   const auto bits = hn::BitCast(hn::RebindToUnsigned<Floats>(), n + splat(0x1p23F + 127));
@@ -65,9 +65,35 @@ HWY_INLINE Vector exp(Vector x) {
   return exp_mantissa(x, n) * power_of_two(half) * power_of_two(n - half);
 }
 
+/// 2^t, within 1e-7 relatively. It may be 0 in place of a denormal.
+HWY_INLINE Vector exp2(Vector t) {
+  const auto of_fraction = [](Vector fraction) KERF_LAMBDA {
+    return polynomial(fraction, 0.0018671305F, 0.00901702942F, 0.0557999138F, 0.24016445F,
+                      0.693151312F, 1.0F);
+  };
+#if HWY_TARGET == HWY_AVX3
+  // Highway has neither of these instructions, which together halve the work.
+  const Vector fraction{_mm512_reduce_ps(t.raw, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC)};
+  return Vector{_mm512_scalef_ps(of_fraction(fraction).raw, t.raw)};
+#else
+  t = clamp(t, splat(-127.0F), splat(128.0F));
+  const Vector whole = hn::Floor(t);
+  return of_fraction(t - whole) * power_of_two(whole);
+#endif
+}
+
 /// x * sigmoid(y).
 HWY_INLINE Vector times_sigmoid(Vector x, Vector y) {
-  return x / (splat(1) + bounded_exp(hn::Neg(y)));
+  return x / (splat(1) + exp2(y * splat(-std::numbers::log2e_v<float>)));
+}
+
+/// x * sigmoid(alpha * x).
+HWY_INLINE Vector swish(Vector x, Vector alpha) {
+  return x / (splat(1) + exp2(x * (alpha * splat(-std::numbers::log2e_v<float>))));
+}
+
+HWY_INLINE Vector hard_sigmoid(Vector x, Vector alpha, Vector beta) {
+  return clamp(hn::MulAdd(x, alpha, beta), splat(0), splat(1));
 }
 
 HWY_INLINE Vector tanh(Vector x) {
@@ -81,9 +107,9 @@ HWY_INLINE Vector tanh(Vector x) {
 /// 1 - erf(t), for t >= 0. The minimax fit of its logarithm leaves an absolute error of 2e-8 up to
 /// t = 4, and falls steeply beyond, so that the result reaches 0.
 HWY_INLINE Vector erfc_of_positive(Vector t) {
-  return bounded_exp(t * polynomial(t, -3.14401284e-05F, 0.000308801925F, -0.00103240089F,
-                                    -0.000536934502F, 0.0195839611F, -0.102919614F, -0.636597733F,
-                                    -1.12838025F));
+  return exp2(t * polynomial(t, -4.53585173e-05F, 0.000445507006F, -0.00148943964F,
+                             -0.000774632743F, 0.0282536836F, -0.148481617F, -0.918416392F,
+                             -1.62790859F));
 }
 
 HWY_INLINE Vector erf(Vector x) {
