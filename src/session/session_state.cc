@@ -4,6 +4,7 @@
 
 #include "base/system.h"
 #include "base/text.h"
+#include "kernels/instruction_limit.h"
 #include "providers/cpu/cpu_provider.h"
 
 namespace kerf {
@@ -21,6 +22,7 @@ size_t count_threads(int wanted) {
 
 EngineOptions choose_engine_options(const SessionOptions& options,
                                     std::vector<std::string>& warnings) {
+  kernels::check_instruction_limit();
   const size_t branch_threads = count_threads(options.branch_threads);
   for (const std::string& name : options.providers) {
     if (name == CpuProvider::kName || name == "cpu") continue;
