@@ -5,7 +5,7 @@
 namespace kerf::kernels {
 namespace {
 
-class DepthwiseConvolution final : public Convolution {
+class DepthwiseConvolution final : public BandedConvolution {
  public:
   explicit DepthwiseConvolution(const ConvolutionShape& shape) : shape_(shape) {}
 
@@ -24,8 +24,20 @@ class DepthwiseConvolution final : public Convolution {
     const size_t row_cost =
         static_cast<size_t>(shape_.window.width.output) * packed_filter_size() / 4;
     team.for_ranges(shape_.window.output_rows(), row_cost, [&](size_t begin, size_t end) {
-      for (size_t row = begin; row < end; ++row) depthwise_row(shape_, operands, row);
+      const int64_t first_pixel = static_cast<int64_t>(begin) * shape_.window.width.output;
+      Operands part = operands;
+      part.out.data = operands.out.at(first_pixel);
+      part.epilogue = operands.epilogue.at(static_cast<size_t>(first_pixel), 0);
+      run_band({.first_row = begin,
+                .rows = end - begin,
+                .first_channel = 0,
+                .channels = shape_.in_channels},
+               part);
     });
+  }
+
+  void run_band(const Band& band, const Operands& operands) const override {
+    depthwise_rows(shape_, band, operands);
   }
 
  private:
@@ -34,7 +46,7 @@ class DepthwiseConvolution final : public Convolution {
 
 }  // namespace
 
-std::unique_ptr<Convolution> depthwise_convolution(const ConvolutionShape& shape) {
+std::unique_ptr<BandedConvolution> depthwise_convolution(const ConvolutionShape& shape) {
   return std::make_unique<DepthwiseConvolution>(shape);
 }
 

@@ -6,8 +6,8 @@
 
 namespace kerf::kernels {
 
-/// Computes one row of output pixels of a depthwise convolution, whose filter is [tap, channel].
-void depthwise_row(const ConvolutionShape& shape, const Convolution::Operands& operands,
-                   size_t row);
+/// Does BandedConvolution::run_band() for a depthwise convolution whose filter is [tap, channel].
+void depthwise_rows(const ConvolutionShape& shape, const BandedConvolution::Band& band,
+                    const Convolution::Operands& operands);
 
 }  // namespace kerf::kernels

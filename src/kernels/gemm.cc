@@ -1,6 +1,7 @@
 #include "kernels/gemm.h"
 
 #include <algorithm>
+#include <cstdint>
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
@@ -12,6 +13,8 @@ namespace {
 
 /// With cached weights a block's rows should stay in the first-level cache across the panels.
 constexpr size_t kCachedBlockRows = 8 * kTileRows;
+/// Short rows come in larger blocks, up to this size.
+constexpr size_t kCachedBlockFloats = 4096;
 /// With streamed weights a panel should serve enough rows to hide the fetching of the next.
 constexpr size_t kStreamedBlockRows = 44 * kTileRows;
 /// Enough tasks for threads of unequal speed to finish together.
@@ -54,7 +57,11 @@ Gemm::Gemm(const GemmShape& shape, size_t threads)
   block_columns_ = shares_columns ? ceil_divide(panels, wanted) * panel_width_ : shape.columns;
   column_blocks_ = ceil_divide(shape.columns, block_columns_);
 
-  const size_t most_rows = shares_columns ? kStreamedBlockRows : kCachedBlockRows;
+  const size_t cached_rows =
+      std::clamp(kCachedBlockFloats / std::max<size_t>(depth, 1) / kCachedBlockRows, size_t{1},
+                 size_t{4}) *
+      kCachedBlockRows;
+  const size_t most_rows = shares_columns ? kStreamedBlockRows : cached_rows;
   size_t row_blocks = ceil_divide(shape.rows, most_rows);
   if (!shares_columns) row_blocks = std::max(row_blocks, wanted);
   const bool is_uneven =
@@ -68,32 +75,52 @@ size_t Gemm::scratch_bytes() const {
   return round_up(checked_multiply(block_rows_ * sizeof(float*), shape_.taps), kAlignment);
 }
 
-void Gemm::run_task(size_t task, RowFinder find_rows, const Operands& operands,
-                    void* scratch) const {
+Gemm::Block Gemm::block_of(size_t task) const {
   const size_t first_row = task / column_blocks_ * block_rows_;
-  const size_t rows = std::min(block_rows_, shape_.rows - first_row);
-  const auto** pointers = static_cast<const float**>(scratch);
-  find_rows(first_row, rows, pointers);
   const size_t first_column = task % column_blocks_ * block_columns_;
-  const size_t last_column = std::min(first_column + block_columns_, shape_.columns);
-  for (size_t column = first_column; column < last_column; column += panel_width_) {
-    multiply_slices(pointers, first_row, rows, column, operands);
+  return {.first_row = first_row,
+          .rows = std::min(block_rows_, shape_.rows - first_row),
+          .first_column = first_column,
+          .columns = std::min(block_columns_, shape_.columns - first_column)};
+}
+
+void Gemm::multiply(const Block& block, const float* const* pointers,
+                    const Operands& operands) const {
+  const size_t depth = shape_.taps * shape_.run;
+  const bool fetches_panels = streams_ || block.first_row == 0 || block.columns < shape_.columns;
+  PanelProduct product{};
+  product.pointers = pointers;
+  product.pointers_per_row = shape_.taps;
+  product.scatter = shape_.scatter;
+  product.rows = block.rows;
+  product.out_stride = operands.out_stride;
+
+  // While the weights are in the cache, the panels share the fetching of the rows that come next.
+  // Those are taken to lie as far ahead as this block's rows reach.
+  const auto first = reinterpret_cast<uintptr_t>(pointers[shape_.taps - 1]);
+  uintptr_t upcoming = reinterpret_cast<uintptr_t>(pointers[block.rows * shape_.taps - 1]);
+  const size_t reach = upcoming - first;
+  const bool is_dense = reach <= 4 * block.rows * shape_.run * sizeof(float);
+  product.upcoming_bytes =
+      is_dense ? (reach + 2 * shape_.run * sizeof(float)) / ceil_divide(block.columns, panel_width_)
+               : 0;
+
+  for (size_t done = 0; done < block.columns; done += panel_width_) {
+    const size_t column = block.first_column + done;
+    product.panel = operands.packed + column * depth;
+    product.columns = std::min(panel_width_, block.columns - done);
+    product.out = operands.out + done;
+    product.epilogue = operands.epilogue.at(0, done);
+    product.upcoming = reinterpret_cast<const void*>(upcoming);
+    upcoming += product.upcoming_bytes;
+    multiply_slices(product, fetches_panels, column + panel_width_ < shape_.columns);
   }
 }
 
-void Gemm::multiply_slices(const float* const* pointers, size_t first_row, size_t rows,
-                           size_t column, const Operands& operands) const {
+void Gemm::multiply_slices(PanelProduct product, bool fetches_ahead, bool has_next_panel) const {
   const size_t depth = shape_.taps * shape_.run;
-  PanelProduct product{};
-  product.pointers_per_row = shape_.taps;
-  product.rows = rows;
-  product.panel = operands.packed + column * depth;
-  product.columns = std::min(panel_width_, shape_.columns - column);
-  product.out = operands.out + first_row * operands.out_stride + column;
-  product.out_stride = operands.out_stride;
-  product.epilogue = operands.epilogue.at(first_row, column);
   const size_t width = round_up(product.columns, lanes_);
-  const bool fetches_ahead = streams_ || first_row == 0;
+  const float* const* const pointers = product.pointers;
 
   // Runs once even if the depth is 0, since the output must still get its epilogue.
   size_t done = 0;
@@ -109,12 +136,21 @@ void Gemm::multiply_slices(const float* const* pointers, size_t first_row, size_
     product.is_last = done == depth;
     // Slices and panels lie in the order of their use.
     const float* const next = product.panel + lines * width;
-    const bool has_next = !product.is_last || column + panel_width_ < shape_.columns;
-    product.upcoming = fetches_ahead && has_next ? next : product.panel;
-    product.upcoming_bytes = fetches_ahead && has_next ? lines * width * sizeof(float) : 0;
+    if (fetches_ahead && (!product.is_last || has_next_panel)) {
+      product.upcoming = next;
+      product.upcoming_bytes = lines * width * sizeof(float);
+    }
     multiply_panel(product);
     product.panel = next;
   } while (done < depth);
+}
+
+void Gemm::run_task(size_t task, RowFinder find_rows, const Operands& operands,
+                    void* scratch) const {
+  const Block block = block_of(task);
+  const auto** pointers = static_cast<const float**>(scratch);
+  find_rows(block.first_row, block.rows, pointers);
+  multiply(block, pointers, operands.at(block.first_row, block.first_column));
 }
 
 void Gemm::run(Team& team, const float* left, size_t left_stride, const Operands& operands,

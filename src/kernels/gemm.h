@@ -8,12 +8,16 @@
 
 namespace kerf::kernels {
 
+struct PanelProduct;
+
 struct GemmShape {
   size_t rows;
   size_t columns;
   /// A row of the left-hand matrix is `taps` runs of this many floats.
   size_t run;
   size_t taps = 1;
+  /// As in PanelProduct. It must outlive the Gemm.
+  const size_t* scatter = nullptr;
 };
 
 /// Writes, row after row, the `taps` pointers of each of `count` rows from `first` on.
@@ -29,6 +33,19 @@ class Gemm {
     float* out;
     size_t out_stride;
     Epilogue epilogue = {};
+
+    /// With the output and the epilogue of the part that starts here.
+    Operands at(size_t row, size_t column) const {
+      return {packed, out + row * out_stride + column, out_stride, epilogue.at(row, column)};
+    }
+  };
+
+  /// A part of the output. It starts on a panel, and has at most block_rows().
+  struct Block {
+    size_t first_row;
+    size_t rows;
+    size_t first_column;
+    size_t columns;
   };
 
   Gemm(const GemmShape& shape, size_t threads);
@@ -39,6 +56,11 @@ class Gemm {
   /// The scratch that each thread needs, a multiple of the cache line.
   size_t scratch_bytes() const;
 
+  Block block_of(size_t task) const;
+
+  /// Computes a block from the pointers to its rows. The operands are at() its start.
+  void multiply(const Block& block, const float* const* pointers, const Operands& operands) const;
+
   void run_task(size_t task, RowFinder find_rows, const Operands& operands, void* scratch) const;
 
   /// Runs every task, for a left-hand matrix of plain rows. Each member has its part of `scratch`.
@@ -46,8 +68,8 @@ class Gemm {
            std::byte* scratch) const;
 
  private:
-  void multiply_slices(const float* const* pointers, size_t first_row, size_t rows, size_t column,
-                       const Operands& operands) const;
+  /// Multiplies one panel, a slice of its depth at a time.
+  void multiply_slices(PanelProduct product, bool fetches_ahead, bool has_next_panel) const;
 
   GemmShape shape_;
   size_t lanes_;

@@ -1,4 +1,5 @@
 #include "kernels/gemm_tile.h"
+#include "kernels/prefetch.h"
 
 #include <algorithm>
 #include <cstdint>
@@ -7,13 +8,16 @@
 #define HWY_TARGET_INCLUDE "kernels/gemm_tile.cc"
 #include <hwy/foreach_target.h>
 
-#include "kernels/math-inl.h"
+#include "kernels/epilogue-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kerf::kernels::HWY_NAMESPACE {
 
-/// AVX-512 and 64-bit Arm have 32 vector registers, and the others 16.
-constexpr size_t kTileVectors = kLanes == 16 || HWY_ARCH_ARM_A64 ? 4 : 2;
+/// Three quarters of the registers hold sums.
+constexpr size_t kTileVectors = kRegisters * 3 / 4 / kTileRows;
+
+/// One vector of columns needs eight rows to keep both multiply-add units busy.
+constexpr size_t most_tile_rows(size_t vectors) { return vectors == 1 ? 8 : kTileRows; }
 
 VectorUnit describe_unit() {
   return {.lanes = kLanes,
@@ -21,128 +25,156 @@ VectorUnit describe_unit() {
           .instruction_set = kLanes == 16 ? "AVX-512" : hwy::TargetName(HWY_TARGET)};
 }
 
-/// Whether a tile applies the whole epilogue to its registers. Longer activations would be compiled
-/// into every shape of tile, and are as fast when applied to the rows just written.
-HWY_INLINE bool finishes_in_registers(const Epilogue& epilogue) {
-  return epilogue.activation.kind == Activation::Kind::None ||
-         (epilogue.activation.kind == Activation::Kind::Clamp &&
-          !epilogue.residual_follows_activation);
-}
-
-/// A rolling prefetch. It is an integer since it may run past the end of an allocation.
-struct Prefetch {
-  uintptr_t address;
-  size_t step;
-};
-
+/// The sums of `kRows` rows by `kVectors` vectors, which live in registers.
 template <size_t kRows, size_t kVectors>
-HWY_NOINLINE void multiply_tile(const PanelProduct& product, size_t first_row, Prefetch prefetch) {
-  const Epilogue& epilogue = product.epilogue;
-  float* const out = product.out + first_row * product.out_stride;
-  const size_t out_stride = product.out_stride;
-  const size_t last_lanes = product.columns - (kVectors - 1) * kLanes;
-  Vector sums[kRows][kVectors];
-  const auto for_sums = [&](const auto& visit) KERF_LAMBDA {
+class Tile {
+ public:
+  HWY_INLINE explicit Tile(size_t columns) : last_lanes_(columns - (kVectors - 1) * kLanes) {}
+
+  /// A stride of 0 repeats one row, and null stands for zeros.
+  HWY_INLINE void start_from(const float* from, size_t stride) {
+    if (from) {
+      for_sums(from, stride, [](Vector& sum, const float* at, size_t lanes) KERF_LAMBDA {
+        sum = load(at, lanes);
+      });
+    } else {
+      KERF_UNROLL
+      for (Vector& sum : sums_) sum = splat(0);
+    }
+  }
+
+  HWY_INLINE void add(const float* from, size_t stride) {
+    for_sums(from, stride, [](Vector& sum, const float* at, size_t lanes) KERF_LAMBDA {
+      sum = sum + load(at, lanes);
+    });
+  }
+
+  HWY_INLINE void fetch(const float* from, size_t stride) {
+    for_sums(from, stride,
+             [](Vector&, const float* at, size_t) KERF_LAMBDA { __builtin_prefetch(at); });
+  }
+
+  HWY_INLINE void multiply(const PanelProduct& product, const float* const* pointers,
+                           Prefetch& prefetch) {
+    const float* line = product.panel;
+    const size_t end = product.offset + product.run;
+    for (size_t tap = 0; tap < product.taps; ++tap) {
+      const float* rows[kRows];
+      KERF_UNROLL
+      for (size_t row = 0; row < kRows; ++row) {
+        rows[row] = pointers[row * product.pointers_per_row + tap];
+      }
+      const auto step = [&](size_t position) KERF_LAMBDA {
+        prefetch.advance();
+        Vector weights[kVectors];
+        KERF_UNROLL
+        for (size_t v = 0; v < kVectors; ++v) weights[v] = load(line + v * kLanes);
+        KERF_UNROLL
+        for (size_t i = 0; i < kRows * kVectors; ++i) {
+          sums_[i] =
+              hn::MulAdd(splat(rows[i / kVectors][position]), weights[i % kVectors], sums_[i]);
+        }
+        line += kVectors * kLanes;
+      };
+      if (product.scatter) {
+        for (size_t k = product.offset; k < end; ++k) step(product.scatter[k]);
+      } else {
+        for (size_t k = product.offset; k < end; ++k) step(k);
+      }
+    }
+  }
+
+  HWY_INLINE void activate(const Activation& activation) { activate_sums(activation, sums_); }
+
+  HWY_INLINE void store_to(float* to, size_t stride) {
+    for_sums(to, stride,
+             [](Vector& sum, float* at, size_t lanes) KERF_LAMBDA { store(sum, at, lanes); });
+  }
+
+ private:
+  /// Visits each sum with its place in a matrix, and the lanes that it has there.
+  template <typename Float, typename Visitor>
+  HWY_INLINE void for_sums(Float* matrix, size_t stride, const Visitor& visit) {
     KERF_UNROLL
     for (size_t row = 0; row < kRows; ++row) {
       KERF_UNROLL
       for (size_t v = 0; v < kVectors; ++v) {
-        visit(sums[row][v], row, v * kLanes, v + 1 < kVectors ? kLanes : last_lanes);
+        visit(sums_[row * kVectors + v], matrix + row * stride + v * kLanes,
+              v + 1 < kVectors ? kLanes : last_lanes_);
       }
     }
-  };
-
-  if (!product.is_first) {
-    for_sums([&](Vector& sum, size_t row, size_t column, size_t lanes)
-                 KERF_LAMBDA { sum = load(out + row * out_stride + column, lanes); });
-  } else {
-    Vector bias[kVectors];
-    KERF_UNROLL
-    for (size_t v = 0; v < kVectors; ++v) {
-      const size_t lanes = v + 1 < kVectors ? kLanes : last_lanes;
-      bias[v] = epilogue.bias ? load(epilogue.bias + v * kLanes, lanes) : splat(0);
-    }
-    for_sums([&](Vector& sum, size_t, size_t column, size_t)
-                 KERF_LAMBDA { sum = bias[column / kLanes]; });
   }
 
-  const float* line = product.panel;
-  const float* const* pointers = product.pointers + first_row * product.pointers_per_row;
-  const size_t end = product.offset + product.run;
-  for (size_t tap = 0; tap < product.taps; ++tap) {
-    const float* rows[kRows];
-    KERF_UNROLL
-    for (size_t row = 0; row < kRows; ++row) {
-      rows[row] = pointers[row * product.pointers_per_row + tap];
-    }
-    for (size_t k = product.offset; k < end; ++k, line += kVectors * kLanes) {
-      __builtin_prefetch(reinterpret_cast<const void*>(prefetch.address), 0, 2);
-      prefetch.address += prefetch.step;
-      Vector weights[kVectors];
-      KERF_UNROLL
-      for (size_t v = 0; v < kVectors; ++v) weights[v] = load(line + v * kLanes);
-      for_sums([&](Vector& sum, size_t row, size_t column, size_t) KERF_LAMBDA {
-        sum = hn::MulAdd(splat(rows[row][k]), weights[column / kLanes], sum);
-      });
-    }
-  }
+  Vector sums_[kRows * kVectors];
+  size_t last_lanes_;
+};
 
-  if (product.is_last && finishes_in_registers(epilogue)) {
-    if (epilogue.residual) {
-      const float* residual = epilogue.residual + first_row * epilogue.residual_stride;
-      for_sums([&](Vector& sum, size_t row, size_t column, size_t lanes) KERF_LAMBDA {
-        sum = sum + load(residual + row * epilogue.residual_stride + column, lanes);
-      });
+/// Multiplies the rows from `begin` up to `end`, which make whole tiles.
+template <size_t kRows, size_t kVectors>
+HWY_NOINLINE void multiply_rows(const PanelProduct& product, size_t begin, size_t end,
+                                Prefetch prefetch) {
+  const Epilogue& epilogue = product.epilogue;
+  const bool finishes = product.is_last && fits_registers(epilogue.activation);
+  const size_t out_stride = product.out_stride;
+
+  for (size_t row = begin; row < end; row += kRows) {
+    float* const out = product.out + row * out_stride;
+    const float* const residual = finishes && epilogue.residual
+                                      ? epilogue.residual + row * epilogue.residual_stride
+                                      : nullptr;
+    Tile<kRows, kVectors> tile(product.columns);
+    if (product.is_first) {
+      tile.start_from(epilogue.bias, 0);
+      tile.fetch(out, out_stride);
+    } else {
+      tile.start_from(out, out_stride);
     }
-    if (epilogue.activation.kind == Activation::Kind::Clamp) {
-      const Vector low = splat(epilogue.activation.alpha);
-      const Vector high = splat(epilogue.activation.beta);
-      for_sums([&](Vector& sum, size_t, size_t, size_t)
-                   KERF_LAMBDA { sum = clamp(sum, low, high); });
+    if (residual) tile.fetch(residual, epilogue.residual_stride);
+    tile.multiply(product, product.pointers + row * product.pointers_per_row, prefetch);
+    if (finishes) {
+      const bool adds_last = epilogue.residual_follows_activation;
+      if (residual && !adds_last) tile.add(residual, epilogue.residual_stride);
+      tile.activate(epilogue.activation);
+      if (residual && adds_last) tile.add(residual, epilogue.residual_stride);
     }
+    tile.store_to(out, out_stride);
+    if (product.is_last && !finishes)
+      finish_rows(epilogue.at(row, 0), out, out_stride, kRows, product.columns);
   }
-  for_sums([&](Vector& sum, size_t row, size_t column, size_t lanes)
-               KERF_LAMBDA { store(sum, out + row * out_stride + column, lanes); });
 }
 
-using Tile = void (*)(const PanelProduct&, size_t, Prefetch);
-
-template <size_t kRows = kTileRows, size_t kVectors = kTileVectors>
-Tile tile_for(size_t rows, size_t vectors) {
-  if constexpr (kRows > 1) {
-    if (rows < kRows) return tile_for<kRows - 1, kVectors>(rows, vectors);
+template <size_t kVectors, size_t kRows = most_tile_rows(kVectors)>
+HWY_INLINE void multiply_in_tiles_of(size_t rows, const PanelProduct& product, size_t begin,
+                                     size_t end, Prefetch prefetch) {
+  if (rows == kRows) {
+    multiply_rows<kRows, kVectors>(product, begin, end, prefetch);
+  } else if constexpr (kRows > 1) {
+    multiply_in_tiles_of<kVectors, kRows - 1>(rows, product, begin, end, prefetch);
   }
+}
+
+template <size_t kVectors>
+HWY_INLINE void multiply_vectors(const PanelProduct& product) {
   if constexpr (kVectors > 1) {
-    if (vectors < kVectors) return tile_for<kRows, kVectors - 1>(rows, vectors);
+    if (product.columns <= (kVectors - 1) * kLanes) {
+      multiply_vectors<kVectors - 1>(product);
+      return;
+    }
   }
-  return multiply_tile<kRows, kVectors>;
-}
-
-void multiply_tiles(const PanelProduct& product) {
-  const size_t vectors = (product.columns + kLanes - 1) / kLanes;
-  const size_t tiles = (product.rows + kTileRows - 1) / kTileRows;
+  const size_t tiles = (product.rows + most_tile_rows(kVectors) - 1) / most_tile_rows(kVectors);
   const size_t depth = product.taps * product.run;
-  const size_t steps = std::max<size_t>(tiles * depth, 1);
-  Prefetch prefetch{.address = reinterpret_cast<uintptr_t>(product.upcoming),
-                    .step = std::min<size_t>((product.upcoming_bytes + steps - 1) / steps, 64)};
-  const bool finishes_apart = product.is_last && !finishes_in_registers(product.epilogue);
+  Prefetch prefetch = Prefetch::over(product.upcoming, product.upcoming_bytes, tiles * depth);
 
   // Rows are spread evenly over the tiles, since a last tile of one or two would run slowly.
   const size_t short_rows = product.rows / tiles;
   const size_t long_tiles = product.rows % tiles;
-  const Tile long_tile = tile_for(short_rows + 1, vectors);
-  const Tile short_tile = tile_for(short_rows, vectors);
-  for (size_t tile = 0, row = 0; tile < tiles; ++tile) {
-    const size_t rows = short_rows + size_t{tile < long_tiles};
-    (tile < long_tiles ? long_tile : short_tile)(product, row, prefetch);
-    if (finishes_apart) {
-      finish_rows(product.epilogue.at(row, 0), product.out + row * product.out_stride,
-                  product.out_stride, rows, product.columns);
-    }
-    prefetch.address += prefetch.step * depth;
-    row += rows;
-  }
+  const size_t middle = long_tiles * (short_rows + 1);
+  if (middle > 0) multiply_in_tiles_of<kVectors>(short_rows + 1, product, 0, middle, prefetch);
+  prefetch.address += prefetch.step * depth * long_tiles;
+  multiply_in_tiles_of<kVectors>(short_rows, product, middle, product.rows, prefetch);
 }
+
+void multiply_tiles(const PanelProduct& product) { multiply_vectors<kTileVectors>(product); }
 
 }  // namespace kerf::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -33,6 +33,8 @@ struct PanelProduct {
   size_t rows;
   size_t taps;
   size_t run;
+  /// Unless it is null, a run's floats are scattered: the k-th lies `scatter[k]` after its pointer.
+  const size_t* scatter;
 
   /// `taps * run` lines, each of `columns` floats padded to whole vectors.
   const float* panel;

@@ -24,6 +24,8 @@ using Vector = hn::Vec<Floats>;
 
 /// Only instruction sets of fixed width are compiled.
 inline constexpr size_t kLanes = hn::MaxLanes(Floats());
+/// AVX-512 and 64-bit Arm have 32 vector registers, and the others 16.
+inline constexpr size_t kRegisters = kLanes == 16 || HWY_ARCH_ARM_A64 ? 32 : 16;
 
 HWY_INLINE Vector splat(float value) { return hn::Set(Floats(), value); }
 
@@ -70,6 +72,13 @@ HWY_INLINE void for_vectors(size_t count, const Visitor& visit) {
   size_t offset = 0;
   for (; offset + kLanes <= count; offset += kLanes) visit(offset, kLanes);
   if (offset < count) visit(offset, count - offset);
+}
+
+/// Hides what an integer holds. In an unrolled loop, the compiler would otherwise compute each of
+/// its values ahead, and keep them on the stack.
+template <typename Integer>
+HWY_INLINE void keep_in_register(Integer& value) {
+  asm volatile("" : "+r"(value));
 }
 
 /// `values` in the first `count` lanes, and `filler` in the others.

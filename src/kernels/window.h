@@ -24,6 +24,11 @@ struct WindowAxis {
     return position * stride + tap * dilation - pad_begin;
   }
 
+  /// The input positions, padding included, under this many windows side by side.
+  int64_t covered(int64_t windows) const {
+    return (windows - 1) * stride + (kernel - 1) * dilation + 1;
+  }
+
   bool contains(int64_t source) const { return source >= 0 && source < input; }
 
   struct Taps {

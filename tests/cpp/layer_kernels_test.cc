@@ -39,6 +39,15 @@ size_t input_pixels(const Window& window) {
                              window.width.input);
 }
 
+WindowAxis padded_axis(int64_t input, int64_t kernel, int64_t stride, int64_t pad) {
+  return {.input = input,
+          .output = (input + 2 * pad - kernel) / stride + 1,
+          .kernel = kernel,
+          .stride = stride,
+          .pad_begin = pad,
+          .pad_end = pad};
+}
+
 class LayerKernels : public KernelTest {
  protected:
   Epilogue random_epilogue(size_t rows, size_t columns) {
@@ -48,7 +57,11 @@ class LayerKernels : public KernelTest {
             .residual = random_integer(0, 1) > 0 ? residual_.data() : nullptr,
             .residual_stride = columns + 1,
             .residual_follows_activation = random_integer(0, 1) > 0,
-            .activation = random_choice<Activation>({{}, {Kind::Clamp, 0, 1}, {Kind::Swish, 1}})};
+            .activation = random_choice<Activation>({{},
+                                                     {Kind::Clamp, 0, 1},
+                                                     {Kind::Swish, 1},
+                                                     {Kind::HardSwish, 0.2F, 0.5F},
+                                                     {Kind::Gelu}})};
   }
 
   WindowAxis random_axis(int64_t kernel, int64_t most_slack) {
@@ -101,30 +114,61 @@ class LayerKernels : public KernelTest {
     ASSERT_EQ(results[0], results[1]);
   }
 
+  ConvolutionShape shape_of(const Window& window, size_t groups, size_t group_in,
+                            size_t group_out) {
+    return {window, groups * group_in, groups * group_out, groups,
+            groups * group_in + random_choice<size_t>({0, 0, 5})};
+  }
+
   void check_convolution(const Window& window, size_t groups, size_t group_in, size_t group_out) {
-    const ConvolutionShape shape{window, groups * group_in, groups * group_out, groups,
-                                 groups * group_in + random_choice<size_t>({0, 0, 5})};
+    check_convolution(shape_of(window, groups, group_in, group_out));
+  }
+
+  void check_convolution(const ConvolutionShape& shape,
+                         decltype(&Convolution::choose) make = Convolution::choose) {
+    const Window& window = shape.window;
+    const size_t groups = shape.groups;
+    const size_t group_in = shape.in_channels / groups;
+    const size_t group_out = shape.out_channels / groups;
+    const size_t plane = input_pixels(window) / static_cast<size_t>(window.batch);
+    const std::vector<float> scales =
+        random_floats(static_cast<size_t>(window.batch) * shape.in_channels);
+    const std::vector<float> shifts = random_floats(shape.in_channels);
+    const Prologue prologue{
+        .scale = scales.data(),
+        .scale_stride = random_choice({size_t{0}, shape.in_channels}),
+        .shift = random_choice<const float*>({nullptr, shifts.data()}),
+        .activation = random_choice<Activation>({{}, {Kind::Clamp, 0, 1}, {Kind::Tanh}})};
     const size_t depth = group_in * window.taps();
     const size_t out_stride = shape.out_channels + 2;
     const std::vector<float> in = random_floats(input_pixels(window) * shape.in_stride);
     const std::vector<float> filter =
         random_floats(shape.out_channels * depth, 1 / std::sqrt(static_cast<float>(depth)));
     const Epilogue epilogue = random_epilogue(window.output_pixels(), shape.out_channels);
+    const auto input = [&](size_t pixel, size_t channel) -> double {
+      const size_t image = pixel / plane;
+      if (shape.reads_planes)
+        return in[(image * shape.in_channels + channel) * plane + pixel % plane];
+      const double x = in[pixel * shape.in_stride + channel];
+      if (!shape.has_prologue) return x;
+      return plain_activation(prologue.activation,
+                              x * scales[image * prologue.scale_stride + channel] +
+                                  (prologue.shift ? shifts[channel] : 0));
+    };
     std::vector<double> expected(window.output_pixels() * out_stride, kUntouched);
     for (size_t pixel = 0; pixel < window.output_pixels(); ++pixel) {
       std::vector<double> sums(shape.out_channels);
       for_real_taps(window, static_cast<int64_t>(pixel), [&](size_t tap, size_t source) {
         for (size_t i = 0; i < shape.out_channels * group_in; ++i) {
           const size_t channel = i / group_in / group_out * group_in + i % group_in;
-          sums[i / group_in] +=
-              in[source * shape.in_stride + channel] * filter[i * window.taps() + tap];
+          sums[i / group_in] += input(source, channel) * filter[i * window.taps() + tap];
         }
       });
       for (size_t i = 0; i < sums.size(); ++i)
         expected[pixel * out_stride + i] = plain_epilogue(epilogue, sums[i], pixel, i);
     }
 
-    const auto convolution = Convolution::choose(shape, 2);
+    const auto convolution = make(shape, 2);
     std::vector<float> packed(convolution->packed_filter_size());
     convolution->pack_filter(filter.data(), packed.data());
     std::vector<float> out(expected.size(), kUntouched);
@@ -133,7 +177,8 @@ class LayerKernels : public KernelTest {
                             packed.data(),
                             {out.data(), out_stride},
                             epilogue,
-                            allocate(convolution->scratch_bytes()).get()});
+                            allocate(convolution->scratch_bytes()).get(),
+                            prologue});
     ASSERT_TRUE(agree(expected, out, 1e-5))
         << groups << " groups of " << group_in << " to " << group_out;
   }
@@ -146,7 +191,7 @@ class LayerKernels : public KernelTest {
 KERF_ON_EVERY_INSTRUCTION_SET(LayerKernels);
 
 TEST_P(LayerKernels, ProductsOfEveryTileShape) {
-  for (const size_t rows : {1, 2, 3, 4, 5, 6, 7, 13, 49}) {
+  for (const size_t rows : {1, 2, 3, 4, 5, 6, 7, 8, 13, 49}) {
     for (const size_t columns : kAwkwardSizes)
       check_product(rows, random_choice<size_t>({1, 3, 17, 40}), columns);
   }
@@ -172,6 +217,56 @@ TEST_P(LayerKernels, ConvolutionsOfRandomGeometry) {
 TEST_P(LayerKernels, ConvolutionDeepEnoughForSeveralSlices) {
   const WindowAxis axis{.input = 3, .output = 3, .kernel = 3, .pad_begin = 1, .pad_end = 1};
   check_convolution({.height = axis, .width = axis}, 1, 1100, 20);
+}
+
+TEST_P(LayerKernels, ConvolutionsOfChannelsFirstImages) {
+  for (int trial = 0; trial < 60; ++trial) {
+    Window window = random_window(false);
+    if (trial % 10 == 0) window.width = random_axis(3, 900);
+    ConvolutionShape shape =
+        shape_of(window, 1, random_choice<size_t>({1, 3, 4}), random_choice<size_t>({1, 16, 33}));
+    shape.reads_planes = true;
+    check_convolution(shape);
+  }
+}
+
+TEST_P(LayerKernels, PointwiseConvolutionsWithAPrologue) {
+  for (int trial = 0; trial < 40; ++trial) {
+    const int64_t stride = random_integer(1, 2);
+    const Window window{.batch = random_integer(1, 3),
+                        .height = padded_axis(random_integer(1, 9), 1, stride, 0),
+                        .width = padded_axis(random_integer(1, 19), 1, stride, 0)};
+    ConvolutionShape shape = shape_of(window, 1, random_choice<size_t>({1, 3, 16, 35}),
+                                      random_choice<size_t>({1, 17, 200}));
+    shape.has_prologue = true;
+    check_convolution(shape);
+  }
+}
+
+TEST_P(LayerKernels, WinogradConvolutionsOfRandomGeometry) {
+  for (int trial = 0; trial < 40; ++trial) {
+    const int64_t stride = random_integer(1, 2);
+    const bool is_large = trial % 5 == 0;
+    const auto axis = [&] {
+      return padded_axis(random_integer(3, is_large ? 90 : 13), 3, stride, random_integer(0, 3));
+    };
+    const Window window{.batch = random_integer(1, 2), .height = axis(), .width = axis()};
+    check_convolution(is_large ? shape_of(window, 1, 2, 3)
+                               : shape_of(window, 1, random_choice<size_t>({1, 16, 21, 70}),
+                                          random_choice<size_t>({5, 16, 35})),
+                      winograd_convolution);
+  }
+}
+
+TEST_P(LayerKernels, WinogradIsChosenOnlyWhereItPays) {
+  const auto pays = [&](int64_t side, int64_t kernel, size_t groups) {
+    const WindowAxis axis = padded_axis(side, kernel, 1, kernel / 2);
+    return winograd_pays(shape_of({.height = axis, .width = axis}, groups, 64, 64));
+  };
+  EXPECT_TRUE(pays(28, 3, 1));
+  EXPECT_FALSE(pays(1, 3, 1));
+  EXPECT_FALSE(pays(28, 5, 1));
+  EXPECT_FALSE(pays(28, 3, 2));
 }
 
 TEST_P(LayerKernels, DepthwiseConvolutionsOfRandomGeometry) {

@@ -131,7 +131,7 @@ TEST(Engine, ProvidersGetTheFewestPiecesAndTheCpuTheRest) {
   Value* a = build.node("a", "Abs", {x});
   Value* b = build.node("b", "Neg", {x});
   Value* c = build.node("c", "Abs", {build.node("sum", "Add", {a, b})});
-  Value* d = build.node("d", "Abs", {x});
+  Value* d = build.node("d", "Abs", {a});
   const auto other = std::make_shared<OneOperatorProvider>("Abs");
   const Outcome outcome =
       run(build.finish({build.node("y", "Sub", {c, d})}), Tensor::of<float>({2}, {-3, 4}), {other});

@@ -17,13 +17,13 @@ def silu(g, x):
     return g.Mul(x, g.Sigmoid(x))
 
 
-def test_a_detector_block_is_its_convolutions_and_two_transposes():
+def test_a_detector_block_is_its_convolutions_and_one_transpose():
     g = Graph()
     x = silu(g, conv(g, g.input(g.floats(1, 3, 9, 7), ["n", 3, "h", "w"]), 3, 8, 3))
     deep = g.Add(x, silu(g, conv(g, x, 8, 8, 3)))
     side = g.Clip(g.BatchNormalization(conv(g, x, 8, 5), *np.abs(g.floats(4, 5))), 0.0, 6.0)
     model = check(g, g.HardSwish(conv(g, g.Concat(deep, side, axis=1), 13, 4)))
-    assert kernels_of(model, g.feed) == ["Transpose", *["Conv"] * 4, "Transpose"]
+    assert kernels_of(model, g.feed) == [*["Conv"] * 4, "Transpose"]
 
 
 @pytest.mark.parametrize("spelling", range(3))

@@ -35,13 +35,27 @@ class ConvolutionGeometry {
         .joined(order);
   }
 
-  kernels::ConvolutionShape resolve(const Preparation& preparation, ChannelOrder order) const {
-    const ImageDims image = ImageDims::of(preparation.dims(0), order);
-    return {.window = window_.resolve(image, kernel(preparation)),
+  int64_t groups() const { return groups_; }
+
+  /// Whether each window is one pixel of the image, and never padding.
+  bool reads_one_pixel(const Shape& filter) const {
+    const size_t axes = filter.size() - 2;
+    if (element_count(filter, 2, filter.size()) != 1) return false;
+    const kernels::Window window = window_.resolve({1, 1, Dims(axes, 1)}, Shape(axes, 1));
+    const auto is_padded = [](const kernels::WindowAxis& axis) {
+      return axis.pad_begin != 0 || axis.pad_end != 0;
+    };
+    return !is_padded(window.depth) && !is_padded(window.height) && !is_padded(window.width);
+  }
+
+  /// For a dense image whose sizes are all numbers.
+  kernels::ConvolutionShape resolve(const Operands& inputs, ChannelOrder order) const {
+    const ImageDims image = ImageDims::of(inputs.dims(0), order);
+    return {.window = window_.resolve(image, kernel(inputs)),
             .in_channels = static_cast<size_t>(image.channels.number()),
-            .out_channels = static_cast<size_t>(preparation.shape(1)[0]),
+            .out_channels = static_cast<size_t>(inputs.shape(1)[0]),
             .groups = static_cast<size_t>(groups_),
-            .in_stride = preparation.row_stride(0)};
+            .in_stride = static_cast<size_t>(image.channels.number())};
   }
 
   static double flops_per_output(const Operands& inputs) {

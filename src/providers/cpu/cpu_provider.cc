@@ -3,6 +3,7 @@
 #include "ops/bound_operator.h"
 #include "providers/cpu/chains.h"
 #include "providers/cpu/channels_last.h"
+#include "providers/cpu/convolutions.h"
 #include "providers/cpu/epilogues.h"
 #include "providers/cpu/patterns.h"
 #include "providers/cpu/relayouts.h"
@@ -19,6 +20,7 @@ Graph CpuProvider::compile(Graph piece) const {
   cpu::move_channels_last(piece);
   cpu::fuse_relayouts(piece);
   cpu::fuse_epilogues(piece);
+  cpu::fuse_convolutions(piece);
   cpu::fuse_chains(piece);
   return piece;
 }
