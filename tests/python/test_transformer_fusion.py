@@ -88,6 +88,23 @@ def test_gelu_by_tanh(argument, cubic):
     assert (kernels_of(model, g.feed) == ["Gelu"]) == (cubic == CUBIC)
 
 
+@pytest.mark.parametrize(("shift", "top"), [(3.0, 6.0), (2.0, 6.0), (3.0, 5.0)])
+@pytest.mark.parametrize("divides_last", [False, True])
+def test_hard_swish_by_clip(shift, top, divides_last):
+    g = Graph(opset=11)
+    x = g.input(g.floats(3, 50) * 4)
+    gate = g.Clip(g.Add(x, shift), 0.0, top)
+    model = check(g, g.Div(g.Mul(x, gate), 6.0) if divides_last else g.Mul(g.Div(gate, 6.0), x))
+    assert (kernels_of(model, g.feed) == ["HardSwish"]) == ((shift, top) == (3, 6))
+
+
+def test_mish():
+    g = Graph(opset=11)
+    x, y = g.input(g.floats(3, 50) * 4), g.input(g.floats(3, 50))
+    assert kernels_of(check(g, g.Mul(x, g.Tanh(g.Softplus(x)))), g.feed) == ["Mish"]
+    check(g, g.Mul(y, g.Tanh(g.Softplus(x))))
+
+
 def test_quick_gelu():
     g = Graph()
     x = g.input(g.floats(3, 50) * 2)

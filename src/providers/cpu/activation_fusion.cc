@@ -105,6 +105,11 @@ struct Cubic {
   }
 };
 
+/// Of the kind None if the node is no activation.
+Activation activation_of(const Node& node) {
+  return BoundOperator(node)->as_activation(Operands(input_facts(node))).value_or(Activation());
+}
+
 /// The input of `node` that is not the given number, if the other one is.
 Value* besides_number(const Node* node, double number) {
   Value* found = nullptr;
@@ -142,8 +147,7 @@ bool fuse_gated_activation(const Node& node, Patch& patch) {
     const std::optional<match::Scaled> scaled = match::scaled(gate->input(0));
     const bool is_scaled = gate->is("Sigmoid") && scaled && scaled->value == x;
     if (gate->input(0) != x && !is_scaled) return false;
-    const Activation inner =
-        BoundOperator(*gate)->as_activation(Operands(input_facts(*gate))).value_or(Activation());
+    const Activation inner = activation_of(*gate);
     if (inner.kind != Kind::Sigmoid && inner.kind != Kind::HardSigmoid) return false;
     if (is_scaled) patch.absorb(gate->input(0)->producer());
     patch.absorb(gate);
@@ -154,6 +158,37 @@ bool fuse_gated_activation(const Node& node, Patch& patch) {
             : lowered("HardSwish",
                       ops::activation_operator({Kind::HardSwish, inner.alpha, inner.beta})),
         {x}));
+  });
+}
+
+bool fuse_clipped_hard_swish(const Node& node, Patch& patch) {
+  Product product;
+  if (!match::is_float32(node.output()) || !product.expand(&node, 1) ||
+      product.factors.size() != 2 || !match::is_about(product.scale, 1.0 / 6)) {
+    return false;
+  }
+  for (const size_t i : {0, 1}) {
+    Value* x = product.factors[i];
+    Node* clip = match::producer(product.factors[1 - i], "Clip");
+    Node* shift = clip ? match::producer(clip->input(0), "Add") : nullptr;
+    if (besides_number(shift, 3) != x) continue;
+    const Activation bounds = activation_of(*clip);
+    if (bounds.kind != Kind::Clamp || bounds.alpha != 0 || bounds.beta != 6) continue;
+    for (Node* inner : product.nodes) patch.absorb(inner);
+    for (Node* inner : {shift, clip}) patch.absorb(inner);
+    return patch.replace_with(patch.add({.op_type = "HardSwish", .opset = 14}, {x}));
+  }
+  return false;
+}
+
+bool fuse_mish(const Node& node, Patch& patch) {
+  if (!node.is("Mul") || !match::is_float32(node.output())) return false;
+  return match::either_order(&node, [&](Value* x, const Value* gate) {
+    Node* squash = match::producer(gate, "Tanh");
+    Node* softplus = squash ? match::producer(squash->input(0), "Softplus") : nullptr;
+    if (!softplus || softplus->input(0) != x) return false;
+    for (Node* inner : {softplus, squash}) patch.absorb(inner);
+    return patch.replace_with(patch.add({.op_type = "Mish", .opset = 18}, {x}));
   });
 }
 

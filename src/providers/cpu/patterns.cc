@@ -13,6 +13,8 @@ namespace kerf::cpu {
 
 void fuse_patterns(Graph& graph) {
   constexpr std::array kFunctions = {fuse_gated_activation,
+                                     fuse_clipped_hard_swish,
+                                     fuse_mish,
                                      fuse_gelu,
                                      fuse_softmax,
                                      fuse_standardization,
