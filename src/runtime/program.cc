@@ -4,7 +4,6 @@
 #include "passes/simplify.h"
 #include "passes/subgraphs.h"
 #include "runtime/execute.h"
-#include "runtime/repeats.h"
 #include "tensor/types.h"
 
 namespace kerf {
@@ -17,9 +16,7 @@ constexpr size_t kSubprogramsPerStep = 8;
 LoweredGraph lower(Graph graph, const EngineOptions& options) {
   expand_composites(graph);
   if (options.simplifies) simplify(graph);
-  LoweredGraph lowered = partition_and_lower(std::move(graph), options.providers);
-  if (options.simplifies) remove_repeats(lowered);
-  return lowered;
+  return partition_and_lower(std::move(graph), options.providers);
 }
 
 }  // namespace

@@ -40,7 +40,7 @@ def test_a_feed_forward_block_is_three_kernels(spelling):
     assert kernels_of(model, g.feed) == ["MatMul", "MatMul", "LayerNormalization"]
 
 
-@pytest.mark.parametrize(("summed_axis", "kernels"), [(1, 2), (0, 9)])
+@pytest.mark.parametrize(("summed_axis", "kernels"), [(1, 2), (0, 7)])
 def test_a_spelled_out_softmax_is_fused_only_over_one_axis(summed_axis, kernels):
     g = Graph(opset=11)
     x = g.input(g.floats(3, 3, 4))

@@ -1,6 +1,7 @@
 #include "providers/cpu/cpu_provider.h"
 
 #include "ops/bound_operator.h"
+#include "passes/repeats.h"
 #include "providers/cpu/chains.h"
 #include "providers/cpu/channels_last.h"
 #include "providers/cpu/convolutions.h"
@@ -21,6 +22,7 @@ Graph CpuProvider::compile(Graph piece) const {
   cpu::fuse_relayouts(piece);
   cpu::fuse_epilogues(piece);
   cpu::fuse_convolutions(piece);
+  remove_repeats(piece);
   cpu::fuse_chains(piece);
   return piece;
 }

@@ -1,4 +1,4 @@
-#include "runtime/repeats.h"
+#include "passes/repeats.h"
 
 #include <algorithm>
 #include <type_traits>
@@ -69,14 +69,17 @@ class Merger {
  public:
   explicit Merger(Graph& graph) : graph_(graph) {}
 
-  void merge(const Node& node) {
+  /// Returns whether the node is now needless.
+  bool merge(const Node& node) {
     const std::vector<Value*> inputs(node.inputs().begin(), node.inputs().end());
     for (Value* input : inputs) {
       if (input && input->initializer && !input->is_input()) merge_constant(input);
     }
     const Node* first = earlier_twin(node);
-    for (size_t i = 0; first && i < node.outputs().size(); ++i)
-      redirect(node.output(i), first->output(i));
+    if (!first) return false;
+    for (size_t i = 0; i < node.outputs().size(); ++i) redirect(node.output(i), first->output(i));
+    return std::ranges::none_of(node.outputs(),
+                                [](const Value* output) { return output && output->is_needed(); });
   }
 
  private:
@@ -101,28 +104,12 @@ class Merger {
   std::unordered_map<std::string, const Node*> nodes_;
 };
 
-void remove_unneeded_nodes(LoweredGraph& lowered) {
-  std::vector<std::string> providers;
-  size_t index = lowered.providers.size();
-  for (auto position = lowered.graph.end(); position != lowered.graph.begin();) {
-    Node& node = *--position;
-    --index;
-    if (std::ranges::any_of(node.outputs(),
-                            [](const Value* output) { return output && output->is_needed(); })) {
-      providers.push_back(std::move(lowered.providers[index]));
-    } else {
-      position = lowered.graph.erase(node);
-    }
-  }
-  lowered.providers.assign(providers.rbegin(), providers.rend());
-}
-
 }  // namespace
 
-void remove_repeats(LoweredGraph& lowered) {
-  Merger merger(lowered.graph);
-  for (const Node& node : lowered.graph.nodes()) merger.merge(node);
-  remove_unneeded_nodes(lowered);
+void remove_repeats(Graph& graph) {
+  Merger merger(graph);
+  for (auto position = graph.begin(); position != graph.end();)
+    position = merger.merge(*position) ? graph.erase(*position) : std::next(position);
 }
 
 }  // namespace kerf
