@@ -36,29 +36,53 @@ class TransposedConvolution final : public Convolution {
   void run(Team& team, const Operands& operands) const override;
 
  private:
+  enum class Method {
+    /// All patches are computed first, so that the filter is read only once.
+    Stored,
+    /// Each piece computes the parts of patches that it needs, which then never leave the cache.
+    Piecewise,
+    /// There are no patches, since each of their elements would be one product.
+    Depthwise,
+  };
+
   /// Pixels of one line of the result.
   struct Piece {
     int64_t line;
     int64_t begin;
     int64_t end;
+    /// Of the thread that computes them.
+    std::byte* scratch;
   };
 
+  static Method choose_method(const Spreading& shape);
+  int64_t choose_piece_length() const;
+  size_t product_rows() const;
+
   size_t channels() const { return shape_.groups * shape_.out_channels; }
-  float* patches(const Operands& operands) const;
-  void multiply(Team& team, const Operands& operands) const;
+  size_t line_sets() const {
+    return shape_.window.taps() / shape_.window.width.kernel / matrix_lines_;
+  }
+  size_t patch_size() const { return shape_.groups * matrix_.columns; }
+  size_t member_bytes() const;
+  float* stored_patches(const Operands& operands) const;
+
+  /// Runs one task, of one group, towards the patches of the pixels from `first_pixel` on.
+  void multiply(const Operands& operands, size_t task, int64_t first_pixel, size_t line_set,
+                float* patches, std::byte* scratch) const;
   void sum_piece(const Operands& operands, const Piece& piece) const;
-  /// Adds what one line of the input gives at one line of taps.
+  /// Adds what the line of the input that starts at `first_pixel` gives at one line of taps.
   void add_line(const Operands& operands, const Piece& piece, int64_t first_pixel,
-                int64_t first_tap) const;
+                int64_t tap_line) const;
 
   Spreading shape_;
   size_t in_stride_;
   size_t threads_;
-  /// Such a convolution needs no patches, since each of their elements would be one product.
-  bool is_depthwise_;
-  /// One group's filter. A patch is [group, tap, channel].
+  Method method_;
+  int64_t piece_length_;
+  /// The lines of taps that one product covers: all of them if the patches are stored.
+  size_t matrix_lines_;
+  /// The filter has one for each such set of lines and each group. Its columns are [tap, channel].
   MatrixView matrix_;
-  size_t patch_size_;
   Gemm gemm_;
 };
 
