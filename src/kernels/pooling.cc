@@ -90,13 +90,17 @@ HWY_INLINE void pool_pixels(Pooling pooling, const Window& window, size_t channe
   const int64_t first_row = window.source_row(row, planes.begin, lines.begin);
 
   const WindowAxis width = window.width;
-  for (int64_t x = 0; x < width.output; ++x) {
+  // Whole windows that are a pixel apart, in dense rows, can be pooled as if they were channels.
+  const bool joins_pixels = width.stride == 1 && in.stride == channels && out.stride == channels;
+  const int64_t whole_end = std::min(width.output, width.input - width.source(0, width.kernel - 1));
+  for (int64_t x = 0, pixels = 1; x < width.output; x += pixels) {
     const WindowAxis::Taps taps = width.real_taps(x);
+    pixels = joins_pixels && taps.end - taps.begin == width.kernel ? whole_end - x : 1;
     patch.taps = first_row < 0 ? 0 : taps.end - taps.begin;
     if (patch.taps > 0) patch.corner = in.at(first_row + width.source(x, taps.begin));
     const int64_t counted =
         kIsMaximum ? 1 : std::max<int64_t>(counted_lines * counted_taps(pooling, width, x), 1);
-    pool_pixel<kIsMaximum>(patch, 0, channels, splat(1 / static_cast<float>(counted)),
+    pool_pixel<kIsMaximum>(patch, 0, pixels * channels, splat(1 / static_cast<float>(counted)),
                            out.at(static_cast<int64_t>(index) * width.output + x));
   }
 }

@@ -41,16 +41,63 @@ void measure_column_vectors(const Rows& rows, float* means, float* deviations) {
   }
 }
 
-float extreme_of_vectors(bool is_largest, const float* in, size_t count) {
-  const Vector sign = splat(is_largest ? 1 : -1);
-  Vector best = splat(in[0]) * sign;
+/// The largest of `sign` times the floats, or NaN.
+HWY_INLINE float largest_of(const float* in, size_t count, float sign) {
+  Vector best = splat(in[0] * sign);
   auto has_nan = hn::IsNaN(best);
   for_vectors(count, [&](size_t i, size_t lanes) KERF_LAMBDA {
-    const Vector x = first_lanes(load(in + i, lanes), lanes, in[0]) * sign;
+    const Vector x = first_lanes(load(in + i, lanes), lanes, in[0]) * splat(sign);
     best = hn::Max(best, x);
     has_nan = hn::Or(has_nan, hn::IsNaN(x));
   });
-  return hn::AllFalse(Floats(), has_nan) ? hn::GetLane(hn::MaxOfLanes(Floats(), best) * sign) : NAN;
+  return hn::AllFalse(Floats(), has_nan) ? hn::GetLane(hn::MaxOfLanes(Floats(), best)) : NAN;
+}
+
+template <bool kSquares>
+HWY_INLINE float sum_of(const float* in, size_t count) {
+  // Short blocks keep rounding errors small, and let the processor work on several at once.
+  constexpr size_t kBlock = 32 * kLanes;
+  Vector total = splat(0);
+  for (size_t start = 0; start < count; start += kBlock) {
+    Vector block = splat(0);
+    for_vectors(std::min(kBlock, count - start), [&](size_t i, size_t lanes) KERF_LAMBDA {
+      const Vector x = load(in + start + i, lanes);
+      block = kSquares ? hn::MulAdd(x, x, block) : block + x;
+    });
+    total = total + block;
+  }
+  return sum_of_lanes(total);
+}
+
+void fold_row_vectors(Folding folding, const Rows& rows, float scale, float* out) {
+  const size_t count = rows.columns;
+  for (size_t row = 0; row < rows.count; ++row) {
+    const float* const in = rows.data + row * rows.stride;
+    switch (folding) {
+      case Folding::Sum: out[row] = sum_of<false>(in, count) * scale; break;
+      case Folding::SumOfSquares: out[row] = sum_of<true>(in, count) * scale; break;
+      case Folding::Minimum: out[row] = -largest_of(in, count, -1) * scale; break;
+      case Folding::Maximum: out[row] = largest_of(in, count, 1) * scale; break;
+    }
+  }
+}
+
+void find_extreme_column_vectors(bool is_largest, const Rows& rows, int64_t* out) {
+  const float sign = is_largest ? 1 : -1;
+  for (size_t row = 0; row < rows.count; ++row) {
+    const float* const in = rows.data + row * rows.stride;
+    const Vector best = splat(largest_of(in, rows.columns, sign) * sign);
+    // All of the row is searched, since a branch at the place of the extreme could not be
+    // predicted.
+    size_t found = rows.columns;
+    for_vectors(rows.columns, [&](size_t i, size_t lanes) KERF_LAMBDA {
+      const Vector x = load(in + i, lanes);
+      const auto is_best = hn::And(hn::Or(x == best, hn::IsNaN(x)), hn::FirstN(Floats(), lanes));
+      const intptr_t lane = hn::FindFirstTrue(Floats(), is_best);
+      found = std::min(found, lane < 0 ? found : i + static_cast<size_t>(lane));
+    });
+    out[row] = static_cast<int64_t>(found);
+  }
 }
 
 void find_extreme_row_vectors(Extreme extreme, const Rows& rows, int64_t* out) {
@@ -90,15 +137,20 @@ HWY_AFTER_NAMESPACE();
 namespace kerf::kernels {
 
 HWY_EXPORT(measure_column_vectors);
-HWY_EXPORT(extreme_of_vectors);
+HWY_EXPORT(fold_row_vectors);
+HWY_EXPORT(find_extreme_column_vectors);
 HWY_EXPORT(find_extreme_row_vectors);
 
 void measure_columns(const Rows& rows, float* means, float* deviations) {
   HWY_DYNAMIC_DISPATCH(measure_column_vectors)(rows, means, deviations);
 }
 
-float extreme_value(bool is_largest, const float* in, size_t count) {
-  return HWY_DYNAMIC_DISPATCH(extreme_of_vectors)(is_largest, in, count);
+void fold_rows(Folding folding, const Rows& rows, float scale, float* out) {
+  HWY_DYNAMIC_DISPATCH(fold_row_vectors)(folding, rows, scale, out);
+}
+
+void find_extreme_columns(bool is_largest, const Rows& rows, int64_t* out) {
+  HWY_DYNAMIC_DISPATCH(find_extreme_column_vectors)(is_largest, rows, out);
 }
 
 void find_extreme_rows(Extreme extreme, const Rows& rows, int64_t* out) {

@@ -13,6 +13,12 @@ struct Rows {
   size_t columns;
 };
 
+/// The extremes are NaN if any element is.
+enum class Folding { Sum, SumOfSquares, Minimum, Maximum };
+
+/// Folds each row into one float, and multiplies that by `scale`. The rows are not empty.
+void fold_rows(Folding folding, const Rows& rows, float scale, float* out);
+
 /// Gives each column's mean, and its sum of squared deviations from that.
 void measure_columns(const Rows& rows, float* means, float* deviations);
 
@@ -23,8 +29,8 @@ struct Extreme {
   bool is_last = false;
 };
 
-/// The largest or the smallest of `count` floats, of which there is at least one.
-float extreme_value(bool is_largest, const float* in, size_t count);
+/// Gives the first column in which each row has its extreme.
+void find_extreme_columns(bool is_largest, const Rows& rows, int64_t* out);
 
 /// Gives the row in which each column has its extreme. There must be fewer than 2^31 rows.
 void find_extreme_rows(Extreme extreme, const Rows& rows, int64_t* out);

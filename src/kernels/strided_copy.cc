@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/arithmetic.h"
+#include "kernels/arithmetic.h"
 #include "kernels/transpose.h"
 
 namespace kerf::kernels {
@@ -31,30 +32,43 @@ void copy_run(const char* in, int64_t in_step, char* out, int64_t out_step, size
   }
 }
 
+/// The walk over all axes but the innermost, and but `left_out` if that is one of them.
+StridedWalk<2> outer_walk(std::span<const StridedWalk<2>::Axis> axes,
+                          const StridedWalk<2>::Axis* left_out) {
+  Shape sizes;
+  std::array<Shape, 2> strides;
+  for (auto axis = axes.end() - 1; axis != axes.begin(); --axis) {
+    if (&*axis == left_out) continue;
+    sizes.push_back(axis->size);
+    for (size_t side = 0; side < 2; ++side) strides[side].push_back(axis->strides[side]);
+  }
+  return {sizes, strides};
+}
+
 }  // namespace
 
 StridedCopy::StridedCopy(const Shape& shape, const Shape& source_strides,
                          const Shape& destination_strides, size_t element_size)
     : walk_(shape, {source_strides, destination_strides}), element_size_(element_size) {
   const auto axes = walk_.axes();
+  if (element_size != sizeof(float) || walk_.size() == 0 || axes.size() == 1 ||
+      axes[0].strides[1] != 1) {
+    return;
+  }
   const auto across =
       std::ranges::find_if(axes, [](const auto& axis) { return axis.strides[0] == 1; });
-  const bool transposes = element_size == 4 && walk_.size() > 0 && across != axes.end() &&
-                          across->strides[1] > 1 && axes[0].strides[0] > 1 &&
-                          axes[0].strides[1] == 1;
-  if (!transposes) return;
-  transposition_ = {.rows = static_cast<size_t>(axes[0].size),
-                    .columns = static_cast<size_t>(across->size),
-                    .source_stride = static_cast<size_t>(axes[0].strides[0]),
-                    .destination_stride = static_cast<size_t>(across->strides[1])};
-  Shape sizes;
-  std::array<Shape, 2> strides;
-  for (auto axis = axes.end() - 1; axis != axes.begin(); --axis) {
-    if (axis == across) continue;
-    sizes.push_back(axis->size);
-    for (size_t side = 0; side < 2; ++side) strides[side].push_back(axis->strides[side]);
+  if (across != axes.end() && across->strides[1] > 1 && axes[0].strides[0] > 1) {
+    transposition_ = {.rows = static_cast<size_t>(axes[0].size),
+                      .columns = static_cast<size_t>(across->size),
+                      .source_stride = static_cast<size_t>(axes[0].strides[0]),
+                      .destination_stride = static_cast<size_t>(across->strides[1])};
+    walk_ = outer_walk(axes, &*across);
+    return;
   }
-  walk_ = StridedWalk<2>(sizes, strides);
+  constexpr int64_t kLeastLongRun = 1024;
+  const int64_t step = axes[0].strides[0];
+  if (axes[1].strides[0] >= 0 && (step == 0 || (step == 1 && axes[0].size < kLeastLongRun)))
+    run_starts_ = outer_walk(axes, nullptr);
 }
 
 StridedCopy StridedCopy::transposing(const Shape& source_shape, const Shape& permutation,
@@ -76,6 +90,11 @@ void StridedCopy::run(Team& team, const void* source, void* destination) const {
     transpose(team, in, out);
     return;
   }
+  const auto addresses = reinterpret_cast<uintptr_t>(in) | reinterpret_cast<uintptr_t>(out);
+  if (run_starts_ && addresses % sizeof(float) == 0) {
+    copy_tiles(team, static_cast<const float*>(source), static_cast<float*>(destination));
+    return;
+  }
   const auto size = static_cast<int64_t>(element_size_);
   const int64_t in_step = walk_.steps()[0] * size;
   const int64_t out_step = walk_.steps()[1] * size;
@@ -83,6 +102,18 @@ void StridedCopy::run(Team& team, const void* source, void* destination) const {
     walk_.for_runs(begin, end, [&](size_t, const auto& offsets, size_t count) {
       copy_run(in + offsets[0] * size, in_step, out + offsets[1] * size, out_step, count,
                element_size_);
+    });
+  });
+}
+
+void StridedCopy::copy_tiles(Team& team, const float* source, float* destination) const {
+  const auto& inner = walk_.axes()[0];
+  const auto& outer = walk_.axes()[1];
+  const auto columns = static_cast<size_t>(inner.size);
+  team.for_ranges(run_starts_->size(), columns, [&](size_t begin, size_t end) {
+    run_starts_->for_runs(begin, end, [&](size_t, const auto& offsets, size_t rows) {
+      copy({source + offsets[0], inner.strides[0] == 0, static_cast<size_t>(outer.strides[0])},
+           {destination + offsets[1], static_cast<size_t>(outer.strides[1]), rows, columns});
     });
   });
 }

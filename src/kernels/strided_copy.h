@@ -33,10 +33,13 @@ class StridedCopy {
   };
 
   void transpose(Team& team, const char* source, char* destination) const;
+  void copy_tiles(Team& team, const float* source, float* destination) const;
 
   /// Over the elements, or over the matrices if there is a transposition.
   StridedWalk<2> walk_;
   std::optional<Transposition> transposition_;
+  /// Present if the runs are short, or repeat one word. Many are then copied at once, as a tile.
+  std::optional<StridedWalk<2>> run_starts_;
   size_t element_size_;
 };
 

@@ -127,12 +127,32 @@ TEST_P(LayoutKernels, ExtremesKeepTheirRulesForTiesAndNan) {
   EXPECT_EQ(rows_of({}), (std::vector<int64_t>{1, 0, 1, 0}));
   EXPECT_EQ(rows_of({.is_last = true}), (std::vector<int64_t>{2, 2, 2, 0}));
   EXPECT_EQ(rows_of({.is_largest = false}), (std::vector<int64_t>{0, 0, 1, 1}));
-  EXPECT_TRUE(std::isnan(extreme_value(true, in.data(), in.size())));
+  std::vector<int64_t> columns(3);
+  find_extreme_columns(false, {in.data(), 4, 3, 4}, columns.data());
+  EXPECT_EQ(columns, (std::vector<int64_t>{1, 2, 2}));
+  float largest = 0;
+  fold_rows(Folding::Maximum, {in.data(), 0, 1, in.size()}, 1, &largest);
+  EXPECT_TRUE(std::isnan(largest));
+}
+
+TEST_P(LayoutKernels, RowsAreFoldedWithoutTheirUnusedLanes) {
   for (const size_t count : kAwkwardSizes) {
     std::vector<float> row = random_floats(count);
-    for (float& x : row) x -= 2;
-    EXPECT_EQ(extreme_value(true, row.data(), count), std::ranges::max(row));
-    EXPECT_EQ(extreme_value(false, row.data(), count), std::ranges::min(row));
+    std::vector<double> expected = {0, 0};
+    for (float& x : row) {
+      x -= 2;
+      expected[0] += x / 2;
+      expected[1] += x * x / 2;
+    }
+    expected.push_back(std::ranges::min(row) / 2);
+    expected.push_back(std::ranges::max(row) / 2);
+    std::vector<float> found(4);
+    for (int i = 0; i < 4; ++i)
+      fold_rows(static_cast<Folding>(i), {row.data(), count, 1, count}, 0.5F, &found[i]);
+    EXPECT_TRUE(agree(expected, found, 1e-6)) << count;
+    int64_t column = 0;
+    find_extreme_columns(true, {row.data(), count, 1, count}, &column);
+    EXPECT_EQ(column, std::ranges::max_element(row) - row.begin());
   }
 }
 

@@ -40,15 +40,15 @@ def permuted_block(g, x):
     return g.Add(g.Mul(g.Transpose(hidden, perm=[0, 3, 1, 2]), g.floats(20, 1, 1)), x)
 
 
-def shared(g, x):
-    """A result that the convolution before cannot absorb."""
+def apart(g, x):
+    """The same tensor, out of the reach of the convolution beside it."""
     return g.MaxPool(x, kernel_shape=[1, 1])
 
 
 BETWEEN_CONVOLUTIONS = {
     "batch norm": (
-        lambda g, x: g.Relu(g.BatchNormalization(shared(g, x), *np.abs(g.floats(4, 20)))),
-        ["MaxPool", "Elementwise"],
+        lambda g, x: apart(g, g.Relu(g.BatchNormalization(apart(g, x), *np.abs(g.floats(4, 20))))),
+        ["MaxPool", "Elementwise", "MaxPool"],
     ),
     "instance norm": (
         lambda g, x: g.Relu(g.InstanceNormalization(g.Add(x, 100.0), g.floats(20), g.floats(20))),
@@ -59,6 +59,10 @@ BETWEEN_CONVOLUTIONS = {
         ["GroupNormalization", "Elementwise"],
     ),
     "spelled group norm": (group_norm_by_reshapes, ["InstanceNormalization", "Elementwise"]),
+    "layer norm over space": (
+        lambda g, x: g.LayerNormalization(x, np.float32([2]), axis=2),
+        ["LayerNormalization", "Elementwise"],
+    ),
     "prelu": (lambda g, x: g.PRelu(x, g.floats(20, 1, 1)), ["PRelu"]),
     "frozen norm": (
         lambda g, x: g.Relu(g.Add(g.Mul(x, g.floats(1, 20, 1, 1)), g.floats(20, 1, 1))),
@@ -142,7 +146,7 @@ def test_growing_concats_copy_nothing():
     parts = [features(g, 4)]
     for count in range(1, 4):
         joined = g.BatchNormalization(
-            shared(g, g.Concat(*parts, axis=1)), *np.abs(g.floats(4, 4 * count))
+            apart(g, g.Concat(*parts, axis=1)), *np.abs(g.floats(4, 4 * count))
         )
         parts.append(conv(g, g.Relu(joined), 4 * count, 4))
     nested = g.Concat(conv(g, parts[1], 4, 3), g.Concat(*parts, axis=1), axis=1)
@@ -282,3 +286,35 @@ def test_transposed_convolutions_with_epilogues_write_into_a_concat(seed):
     biased = g.ConvTranspose(x, g.floats(*filter_shape), g.floats(groups * width), **geometry)
     model = check(g, g.Concat(plain, g.Relu(g.Add(biased, plain)), axis=1))
     assert kernels_of(model, g.feed)[-3:] == ["ConvTranspose", "ConvTranspose", "Transpose"]
+
+
+@pytest.mark.parametrize(
+    ("length", "kernel", "stride", "dilation", "groups"),
+    [(24, 2, 2, 1, 1), (301, 16, 8, 1, 1), (150, 3, 2, 2, 2), (97, 1, 3, 1, 1), (200, 5, 1, 2, 1)],
+)
+def test_long_lines_of_a_transposed_convolution_come_in_pieces(
+    length, kernel, stride, dilation, groups
+):
+    g = Graph()
+    geometry = {"strides": [2, stride], "dilations": [1, dilation], "group": groups}
+    padding = {"pads": [1, kernel // 3, 0, 0], "output_padding": [1, stride - 1]}
+    x = g.input(g.floats(2, 6, 3, length))
+    check(g, g.ConvTranspose(x, g.floats(6, 33, 3, kernel), **geometry, **padding))
+
+
+@pytest.mark.parametrize("channels", [1, 3, 40])
+@pytest.mark.parametrize(("kernel", "stride"), [(3, 1), (5, 1), (11, 2), (13, 1)])
+def test_poolings_with_overlapping_windows(channels, kernel, stride):
+    g = Graph()
+    x = g.input(g.floats(2, channels, 12, 37))
+    pads = [kernel // 2, 1, 1, kernel // 2]
+    window = {"kernel_shape": [kernel] * 2, "strides": [stride] * 2, "pads": pads}
+    averages = [g.AveragePool(x, count_include_pad=count, **window) for count in (0, 1)]
+    check(g, g.MaxPool(x, ceil_mode=1, **window), *averages)
+
+
+@pytest.mark.parametrize("count", [1, 40, 999])
+def test_top_k_of_a_long_line_breaks_ties_by_position(count):
+    g = Graph()
+    x = g.input(np.stack([np.round(g.floats(1000) * 5), np.arange(1000, dtype=np.float32)]))
+    check(g, *g.TopK(x, [count], outputs=2), *g.TopK(x, [count], largest=0, outputs=2))

@@ -2,6 +2,8 @@
 #include <cmath>
 
 #include "base/fail.h"
+#include "kernels/arithmetic.h"
+#include "kernels/functions.h"
 #include "ops/normalization/group_statistics.h"
 #include "ops/normalization/rows.h"
 #include "ops/registry.h"
@@ -193,13 +195,35 @@ class LocalResponseNormalization final : public Operator {
   void normalize(const T* in, int64_t channel, int64_t channels, int64_t pixels, T* out) const {
     std::fill_n(out, pixels, 0);
     const int64_t last = std::min(size_ / 2, channels - 1 - channel);
-    for (int64_t offset = -std::min((size_ - 1) / 2, channel); offset <= last; ++offset) {
+    const int64_t first = -std::min((size_ - 1) / 2, channel);
+    if constexpr (std::is_same_v<T, float>) {
+      if (bias_ > 0 && alpha_ >= 0) {
+        normalize_in_vectors(in, in + first * pixels, last - first + 1, pixels, out);
+        return;
+      }
+    }
+    for (int64_t offset = first; offset <= last; ++offset) {
       const T* neighbour = in + offset * pixels;
       for (int64_t i = 0; i < pixels; ++i) out[i] += neighbour[i] * neighbour[i];
     }
     const T weight = alpha_ / static_cast<T>(size_);
     for (int64_t i = 0; i < pixels; ++i)
       out[i] = in[i] / std::pow(bias_ + weight * out[i], T{beta_});
+  }
+
+  /// Takes the power by way of a logarithm, so its base must be positive. `out` holds zeros.
+  void normalize_in_vectors(const float* in, const float* neighbours, size_t planes, size_t pixels,
+                            float* out) const {
+    using kernels::Arithmetic;
+    const kernels::Operand terms{.data = neighbours, .row_stride = pixels};
+    const float weight = alpha_ / static_cast<float>(size_);
+    const float exponent = -beta_;
+    kernels::multiply_add(terms, terms, {out}, {out, 0, planes, pixels});
+    kernels::scale_and_shift(out, {&weight, true}, {&bias_, true}, out, pixels);
+    kernels::evaluate({kernels::Function::Kind::Logarithm}, out, out, pixels);
+    kernels::combine(Arithmetic::Multiply, {out}, {&exponent, true}, out, pixels);
+    kernels::activate({kernels::Activation::Kind::Exp}, out, out, pixels);
+    kernels::combine(Arithmetic::Multiply, {in}, {out}, out, pixels);
   }
 
   // Below the template that its lambda calls, or Clang 16 fails to instantiate that.

@@ -53,6 +53,17 @@ Kernel parallel_search_kernel(Extreme extreme, const Lines& lines) {
   };
 }
 
+Kernel row_search_kernel(bool is_largest, const Lines& lines) {
+  return [=](const Buffers& buffers) {
+    buffers.team().for_ranges(lines.count(), lines.length, [&](size_t begin, size_t end) {
+      kernels::find_extreme_columns(
+          is_largest,
+          {buffers.in<float>(0) + lines.start(begin), lines.length, end - begin, lines.length},
+          buffers.out<int64_t>() + begin);
+    });
+  };
+}
+
 class ArgExtreme final : public Operator {
  public:
   ArgExtreme(const Node& node, bool is_largest)
@@ -73,10 +84,11 @@ class ArgExtreme final : public Operator {
 
   Kernel prepare(Preparation& preparation) const override {
     const Lines lines(preparation.shape(0), resolve_axis(axis_, preparation.rank(0)));
-    constexpr size_t kLeastParallelLines = 16;
-    if (preparation.type(0) == ElementType::Float32 && lines.stride >= kLeastParallelLines &&
-        std::in_range<int32_t>(lines.length)) {
-      return parallel_search_kernel(extreme_, lines);
+    if (preparation.type(0) == ElementType::Float32 && std::in_range<int32_t>(lines.length)) {
+      constexpr size_t kLeastParallelLines = 4;
+      if (lines.stride >= kLeastParallelLines) return parallel_search_kernel(extreme_, lines);
+      if (lines.stride == 1 && !extreme_.is_last)
+        return row_search_kernel(extreme_.is_largest, lines);
     }
     return visit_number(preparation.type(0), [&]<typename T>(T) -> Kernel {
       return [lines, extreme = extreme_](const Buffers& buffers) {
@@ -148,15 +160,27 @@ uint64_t sort_key(T x) {
 /// A sort key, and the position that breaks ties.
 using Candidate = std::pair<uint64_t, size_t>;
 
-/// Sorts the `count` least candidates to the front.
-void sort_least(std::span<Candidate> candidates, size_t count) {
-  const auto last = candidates.begin() + static_cast<ptrdiff_t>(count);
-  if (count * 64 < candidates.size()) {  // A small heap turns most away with one comparison.
-    std::partial_sort(candidates.begin(), last, candidates.end());
-  } else {
-    std::nth_element(candidates.begin(), last, candidates.end());
-    std::sort(candidates.begin(), last);
+/// Leaves the `count` least of `length` keys sorted at the start of `candidates`.
+template <typename KeyAt>
+void sort_least(const KeyAt& key_at, size_t length, size_t count, Candidate* candidates) {
+  // Whenever enough have gathered, the best stay and set a bound, which turns most others away.
+  const size_t room = std::min(length, 2 * count + 64);
+  Candidate* end = candidates;
+  const auto keep_best = [&] {
+    std::nth_element(candidates, candidates + count - 1, end);
+    end = candidates + count;
+    return end[-1].first;
+  };
+  for (size_t i = 0; i < room; ++i) *end++ = {key_at(i), i};
+  uint64_t bound = keep_best();
+  for (size_t i = room; i < length; ++i) {
+    const uint64_t key = key_at(i);
+    if (key >= bound) continue;
+    *end++ = {key, i};
+    if (end == candidates + room) bound = keep_best();
   }
+  keep_best();
+  std::sort(candidates, end);
 }
 
 /// Its results are always sorted, which `sorted` = 0 allows too.
@@ -196,9 +220,8 @@ class TopK final : public Operator {
         buffers.team().for_each(lines.count(), [&](size_t line, size_t member) {
           Candidate* candidates = buffers.scratch<Candidate>(scratch) + member * lines.length;
           const T* in = buffers.in<T>(0) + lines.start(line);
-          for (size_t i = 0; i < lines.length; ++i)
-            candidates[i] = {sort_key(in[i * lines.stride]) ^ flip, i};
-          sort_least({candidates, lines.length}, results.length);
+          sort_least([&](size_t i) { return sort_key(in[i * lines.stride]) ^ flip; }, lines.length,
+                     results.length, candidates);
           T* values = buffers.out<T>(0);
           auto* indices = buffers.out<int64_t>(1);
           for (size_t i = 0, to = results.start(line); i < results.length;

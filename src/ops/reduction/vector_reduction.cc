@@ -35,7 +35,7 @@ std::optional<Block> as_block(const Shape& shape, const std::vector<bool>& reduc
 
 /// A reduction in the terms of the kernels.
 struct Fold {
-  enum class Kind { Sum, SumOfSquares, Minimum, Maximum };
+  using Kind = kernels::Folding;
 
   Kind kind;
   /// Of a Sum.
@@ -45,10 +45,8 @@ struct Fold {
   /// The fold that merges the results of this one.
   Fold of_results() const { return {kind == Kind::SumOfSquares ? Kind::Sum : kind}; }
 
-  /// Not for a SumOfSquares.
-  float row(const float* in, size_t count) const {
-    return kind == Kind::Sum ? kernels::sum(in, count) * scale
-                             : kernels::extreme_value(kind == Kind::Maximum, in, count);
+  void finish(float* totals, size_t count) const {
+    if (takes_root) kernels::activate({kernels::Activation::Kind::Sqrt}, totals, totals, count);
   }
 
   void columns(const float* in, size_t rows, size_t count, float* out) const {
@@ -69,11 +67,11 @@ struct Fold {
 };
 
 std::optional<Fold> fold_of(Reduction reduction, int64_t order, const Block& block) {
-  // Squares are summed one after the other, which beyond this would cost digits.
+  // The squares in a column are summed one after the other, which beyond this would cost digits.
   constexpr size_t kMostSquares = 32768;
-  const bool sums_squares = block.inner > 1 && block.reduced <= kMostSquares;
+  const bool sums_squares = block.inner == 1 || block.reduced <= kMostSquares;
   switch (reduction) {
-    using enum Fold::Kind;
+    using enum kernels::Folding;
     case Reduction::Sum: return Fold{Sum};
     case Reduction::Mean: return Fold{Sum, 1 / static_cast<float>(block.reduced)};
     case Reduction::Minimum: return Fold{Minimum};
@@ -89,9 +87,11 @@ std::optional<Fold> fold_of(Reduction reduction, int64_t order, const Block& blo
 Kernel row_kernel(const Block& block, const Fold& fold) {
   return [=](const Buffers& buffers) {
     buffers.team().for_ranges(block.outer, block.reduced, [&](size_t begin, size_t end) {
-      for (size_t row = begin; row < end; ++row)
-        buffers.out<float>()[row] =
-            fold.row(buffers.in<float>(0) + row * block.reduced, block.reduced);
+      const float* in = buffers.in<float>(0) + begin * block.reduced;
+      float* out = buffers.out<float>() + begin;
+      kernels::fold_rows(fold.kind, {in, block.reduced, end - begin, block.reduced}, fold.scale,
+                         out);
+      fold.finish(out, end - begin);
     });
   };
 }
@@ -122,8 +122,7 @@ Kernel column_kernel(Preparation& preparation, const Block& block, const Fold& f
     for (size_t i = 0; bands > 1 && i < block.outer; ++i)
       fold.of_results().columns(parts + i * bands * block.inner, bands, block.inner,
                                 out + i * block.inner);
-    if (fold.takes_root)
-      kernels::activate({kernels::Activation::Kind::Sqrt}, out, out, block.outer * block.inner);
+    fold.finish(out, block.outer * block.inner);
   };
 }
 

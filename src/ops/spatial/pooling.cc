@@ -84,6 +84,45 @@ Kernel float64_average_kernel(const Preparation& preparation, const kernels::Win
                       });
 }
 
+void pool(Team& team, Pooling pooling, const kernels::Window& window, size_t channels,
+          kernels::Pixels<const float> in, kernels::Pixels<float> out) {
+  const size_t row_cost = static_cast<size_t>(window.width.output) * channels * window.taps() / 2;
+  team.for_ranges(window.output_rows(), row_cost, [&](size_t begin, size_t end) {
+    for (size_t row = begin; row < end; ++row)
+      kernels::pool_row(pooling, window, channels, in, out, row);
+  });
+}
+
+Kernel channels_last_kernel(Preparation& preparation, Pooling pooling,
+                            const kernels::Window& window) {
+  const auto channels = static_cast<size_t>(preparation.output().shape.back());
+  const size_t in_stride = preparation.row_stride(0);
+  const size_t out_stride = preparation.output().row_stride;
+  constexpr int64_t kLeastSeparatedKernel = 5;
+  if (std::min(window.height.kernel / window.height.stride,
+               window.width.kernel / window.width.stride) < kLeastSeparatedKernel) {
+    return [=](const Buffers& buffers) {
+      pool(buffers.team(), pooling, window, channels, {buffers.in<float>(0), in_stride},
+           {buffers.out<float>(), out_stride});
+    };
+  }
+  // Large windows that overlap, as in spatial pyramids, are pooled across and then down.
+  const auto unchanged = [](int64_t size) { return kernels::WindowAxis{size, size}; };
+  const kernels::Window across{window.batch, unchanged(window.depth.input),
+                               unchanged(window.height.input), window.width};
+  const kernels::Window down{window.batch, window.depth, window.height,
+                             unchanged(window.width.output)};
+  const size_t scratch = preparation.reserve_scratch(
+      checked_multiply(across.output_pixels(), channels * sizeof(float)));
+  return [=](const Buffers& buffers) {
+    auto* const lines = buffers.scratch<float>(scratch);
+    pool(buffers.team(), pooling, across, channels, {buffers.in<float>(0), in_stride},
+         {lines, channels});
+    pool(buffers.team(), pooling, down, channels, {lines, channels},
+         {buffers.out<float>(), out_stride});
+  };
+}
+
 class Pool final : public Operator {
  public:
   Pool(const Node& node, ChannelOrder order)
@@ -120,21 +159,8 @@ class Pool final : public Operator {
         return maximum_kernel<T>(preparation, window, is_column_major_);
       });
     }
-    if (order_ == ChannelOrder::First)
-      return prepare_transposed(Pool(window_, pooling_, ChannelOrder::Last), preparation);
-
-    const auto channels = static_cast<size_t>(image.channels.number());
-    const size_t in_stride = preparation.row_stride(0);
-    const size_t out_stride = preparation.output().row_stride;
-    const size_t row_cost = static_cast<size_t>(window.width.output) * channels * window.taps() / 2;
-    return [=, pooling = pooling_](const Buffers& buffers) {
-      buffers.team().for_ranges(window.output_rows(), row_cost, [&](size_t begin, size_t end) {
-        for (size_t row = begin; row < end; ++row) {
-          kernels::pool_row(pooling, window, channels, {buffers.in<float>(0), in_stride},
-                            {buffers.out<float>(), out_stride}, row);
-        }
-      });
-    };
+    if (order_ == ChannelOrder::Last) return channels_last_kernel(preparation, pooling_, window);
+    return prepare_transposed(Pool(window_, pooling_, ChannelOrder::Last), preparation);
   }
 
  private:

@@ -33,15 +33,15 @@ Shape axes_between(size_t begin, size_t end) {
 }
 
 /// Normalizes an image in two nodes, so that the second can join the element-wise ones after it.
-bool replace_normalization(Patch& patch, Value* image, const Node& normalization,
+/// `inputs` are the image, the scale and the bias.
+bool replace_normalization(Patch& patch, const Node& normalization, std::vector<Value*> inputs,
                            const ops::Grouping& grouping) {
-  const size_t rank = image->facts.dims.value().size();
-  Value* pixels = to_last_form(patch, image, rank);
+  const size_t rank = inputs[0]->facts.dims.value().size();
+  inputs[0] = to_last_form(patch, inputs[0], rank);
   const float epsilon = normalization.attributes.real("epsilon", 1e-5F);
-  const std::vector<Value*> affine =
-      patch.add_several(lowered(normalization.op_type, ops::group_statistics(grouping, epsilon)),
-                        {pixels, normalization.input(1), normalization.input(2)}, 2);
-  Value* normalized = patch.add(multiply_add("Elementwise"), {pixels, affine[0], affine[1]});
+  const std::vector<Value*> affine = patch.add_several(
+      lowered(normalization.op_type, ops::group_statistics(grouping, epsilon)), inputs, 2);
+  Value* normalized = patch.add(multiply_add("Elementwise"), {inputs[0], affine[0], affine[1]});
   return patch.replace_with(to_first_form(patch, normalized, rank));
 }
 
@@ -73,7 +73,8 @@ class Mover {
       return is_wanted_last(node_.output(), true) && replace_by(ops::channels_last_resize(node_));
     }
     if (node_.is("InstanceNormalization") || node_.is("GroupNormalization"))
-      return replace_normalization(patch_, node_.input(0), node_, ops::Grouping::of(node_));
+      return replace_normalization(patch_, node_, inputs_, ops::Grouping::of(node_));
+    if (node_.is("LayerNormalization")) return move_layer_normalization();
     if (node_.is("GlobalAveragePool")) return move_reduction("ReduceMean", axes_between(2, rank_));
     if (node_.is("GlobalMaxPool")) return move_reduction("ReduceMax", axes_between(2, rank_));
     if (node_.domain.empty() && node_.op_type.starts_with("Reduce")) {
@@ -179,6 +180,21 @@ class Mover {
     return replace_by({.op_type = "Pad", .attributes = mode, .opset = kPadOpset});
   }
 
+  /// One over all spatial axes is an instance normalization, as style networks spell it.
+  bool move_layer_normalization() {
+    const Dim& channels = operands().dims(0)[1];
+    const std::optional<double> scale = match::scalar(node_.input(1), node_.input(0));
+    if (resolve_axis(node_.attributes.integer("axis", -1), rank_) != 2 || !channels.is_number() ||
+        !scale || node_.input(2) || node_.outputs().size() > 1) {
+      return false;
+    }
+    const auto filled = [&](double number) {
+      const std::vector numbers(channels.number(), static_cast<float>(number));
+      return patch_.constant(Weight::of(Tensor::of({channels.number()}, numbers)));
+    };
+    return replace_normalization(patch_, node_, {inputs_[0], filled(*scale), filled(0)}, {});
+  }
+
   bool move_reduction(const std::string& op_type, const Shape& axes) {
     if (axes.empty()) return false;
     Value* result = patch_.add(
@@ -235,7 +251,8 @@ bool move_reshaped_normalization(const Node& node, Patch& patch) {
     return false;
   }
   patch.absorb(normalization);
-  return replace_normalization(patch, image, *normalization,
+  return replace_normalization(patch, *normalization,
+                               {image, normalization->input(1), normalization->input(2)},
                                {.groups = grouped[1].number(), .scales_groups = true});
 }
 
