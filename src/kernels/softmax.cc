@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <numbers>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/softmax.cc"
@@ -83,7 +84,7 @@ class SoftmaxGroup {
 
   /// Writes e^((score - highest) * scale), and gives the factor that makes each row's sum 1.
   HWY_INLINE void exponentiate(float scale, UndefinedRows undefined, float* factors) {
-    const Vector slope = splat(scale);
+    const Vector slope = splat(scale * std::numbers::log2e_v<float>);
     Vector shifts[kRows];
     Vector totals[kRows];
     group_.for_rows([&](size_t row) KERF_LAMBDA {
@@ -93,8 +94,7 @@ class SoftmaxGroup {
       totals[row] = splat(0);
     });
     group_.sweep([&](size_t row, size_t i, size_t lanes) KERF_LAMBDA {
-      const Vector power =
-          bounded_exp((load(in_ + row * stride_ + i, lanes) - shifts[row]) * slope);
+      const Vector power = exp2((load(in_ + row * stride_ + i, lanes) - shifts[row]) * slope);
       store(power, out_ + row * stride_ + i, lanes);
       totals[row] = totals[row] + first_lanes(power, lanes, 0);
     });

@@ -43,7 +43,7 @@ def attend(g, q, k, v, change=lambda scores: scores):
     return g.MatMul(g.Softmax(change(g.MatMul(q, k)), axis=-1), v)
 
 
-@pytest.mark.parametrize("length", [1, 3, 4, 17, 49, 130, 300])
+@pytest.mark.parametrize("length", [1, 3, 4, 17, 49, 130, 1030])
 @pytest.mark.parametrize("scaled", ["queries", "both", "scores", "projection"])
 def test_self_attention_is_one_product_and_one_kernel(length, scaled):
     g = Graph()

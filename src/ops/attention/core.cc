@@ -23,8 +23,8 @@ constexpr size_t kBlockRows = 8 * kernels::kTileRows;
 constexpr size_t kMostBlockRows = 64;
 /// Packing a head costs about as much as taking this many queries through it unpacked.
 constexpr size_t kLeastQueriesToPack = 4;
-/// The values of this many keys stay in the first-level cache while a block's tiles pass over them.
-constexpr size_t kSliceKeys = 128;
+/// The values of this many keys stay in the cache while a block's tiles pass over them.
+constexpr size_t kSliceKeys = 512;
 constexpr size_t kLineFloats = kAlignment / sizeof(float);
 constexpr float kHidden = -std::numeric_limits<float>::infinity();
 
