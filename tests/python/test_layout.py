@@ -318,3 +318,61 @@ def test_top_k_of_a_long_line_breaks_ties_by_position(count):
     g = Graph()
     x = g.input(np.stack([np.round(g.floats(1000) * 5), np.arange(1000, dtype=np.float32)]))
     check(g, *g.TopK(x, [count], outputs=2), *g.TopK(x, [count], largest=0, outputs=2))
+
+
+def random_image_network(seed):
+    """Layers, and all that can keep their channels last, in any order and with shared results."""
+    g = Graph(opset=19, seed=seed)
+    batch = int(g.random.integers(1, 3))
+    tensors = [(g.input(g.floats(batch, 4, 6, 8), ["n", 4, 6, 8]), 4)]
+
+    def recent():
+        return tensors[-1 - g.random.integers(min(len(tensors), 5))]
+
+    def halved(x):
+        return g.AveragePool(x, kernel_shape=[2, 2], strides=[2, 2])
+
+    def permuted(x):
+        return g.Transpose(g.Sin(g.Transpose(x, perm=[0, 2, 3, 1])), perm=[0, 3, 1, 2])
+
+    def shuffled(x, count):
+        groups = g.Transpose(g.Reshape(x, [0, 2, -1, 6, 8]), perm=[0, 2, 1, 3, 4])
+        return g.Reshape(groups, [0, count, 6, 8])
+
+    def grow(x, count, other, other_count):
+        twin = other if other_count == count else x
+        same = [
+            lambda: conv(g, x, count, count, 3, pads=[1] * 4),
+            lambda: g.Conv(g.Pad(x, [0, 0, 1, 1] * 2), g.floats(count, 1, 3, 3) / 3, group=count),
+            lambda: g.Tanh(g.BatchNormalization(x, *np.abs(g.floats(4, count)) + 1)),
+            lambda: g.InstanceNormalization(g.Add(x, g.floats(6, 8)), *g.floats(2, count)),
+            lambda: g.Sub(g.PRelu(x, g.floats(count, 1, 1)), g.Cos(twin)),
+            lambda: g.Mul(x, g.Sigmoid(g.ReduceMean(twin, [int(g.random.integers(4))]))),
+            lambda: g.Resize(halved(x), None, np.float32([1, 1, 2, 2]), mode="linear"),
+            lambda: g.ConvTranspose(halved(x), g.floats(count, count, 2, 2) / 3, strides=[2, 2]),
+            lambda: g.Concat(g.Slice(x, [2], [6], [2]), g.Slice(twin, [0], [2], [2]), axis=2),
+            lambda: g.DepthToSpace(g.Relu(g.SpaceToDepth(x, blocksize=2)), blocksize=2),
+            lambda: g.MaxPool(x, kernel_shape=[5, 5], pads=[2] * 4),
+            lambda: permuted(x),
+            lambda: shuffled(x, count),
+        ]
+        choice = g.random.integers(len(same) + 9)
+        if choice < len(same):
+            return [(same[choice](), count)]
+        if choice < len(same) + 4:
+            return [(g.Concat(x, other, axis=1), count + other_count)]
+        if choice < len(same) + 7 and count > 2:
+            parts = g.Split(x, [2, count - 2], axis=1, outputs=2)
+            return list(zip(parts, [2, count - 2], strict=True))
+        return [(conv(g, x, count, 18), 18)]
+
+    while len(tensors) < 20:
+        tensors += grow(*recent(), *recent())
+    read = {name for node in g.nodes for name in node.input}
+    return g, [x for x, _ in tensors if x not in read]
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_random_image_networks(seed):
+    g, outputs = random_image_network(seed)
+    check(g, *outputs)
