@@ -1,7 +1,6 @@
 #include "kernels/strided_copy.h"
 
 #include <cstring>
-#include <utility>
 
 #include "base/arithmetic.h"
 #include "kernels/arithmetic.h"
@@ -126,25 +125,26 @@ void StridedCopy::transpose(Team& team, const char* source, char* destination) c
   const size_t block_columns = kSide * (kSide / std::min(matrix.rows, kSide));
   const size_t column_blocks = ceil_divide(matrix.columns, block_columns);
   const size_t blocks = ceil_divide(matrix.rows, block_rows) * column_blocks;
-  const auto transpose_block = [&](const char* in, char* out, size_t block) {
-    const size_t row = block == 0 ? 0 : block / column_blocks * block_rows;
-    const size_t column = block == 0 ? 0 : block % column_blocks * block_columns;
-    transpose_words(in + 4 * (row * matrix.source_stride + column), matrix.source_stride,
-                    out + 4 * (column * matrix.destination_stride + row), matrix.destination_stride,
-                    std::min(block_rows, matrix.rows - row),
-                    std::min(block_columns, matrix.columns - column));
-  };
   const size_t cost = matrix.rows * matrix.columns / blocks;
   team.for_ranges(walk_.size() * blocks, cost, [&](size_t begin, size_t end) {
-    const auto visit = [&](size_t first, StridedWalk<2>::Offsets offsets, size_t count) {
-      for (size_t start = first * blocks; start < (first + count) * blocks; start += blocks) {
-        const char* in = source + 4 * std::exchange(offsets[0], offsets[0] + walk_.steps()[0]);
-        char* out = destination + 4 * std::exchange(offsets[1], offsets[1] + walk_.steps()[1]);
-        for (size_t index = std::max(begin, start); index < std::min(end, start + blocks); ++index)
-          transpose_block(in, out, index - start);
-      }
-    };
-    walk_.for_runs(begin / blocks, ceil_divide(end, blocks), visit);
+    if (blocks == 1) {
+      walk_.for_runs(begin, end, [&](size_t, const auto& offsets, size_t count) {
+        transpose_words(source + 4 * offsets[0], matrix.source_stride, destination + 4 * offsets[1],
+                        matrix.destination_stride, matrix.rows, matrix.columns,
+                        {count, walk_.steps()[0], walk_.steps()[1]});
+      });
+      return;
+    }
+    for (size_t index = begin; index < end; ++index) {
+      const auto offsets = walk_.offsets_at(index / blocks);
+      const size_t row = index % blocks / column_blocks * block_rows;
+      const size_t column = index % column_blocks * block_columns;
+      transpose_words(source + 4 * offsets[0] + 4 * (row * matrix.source_stride + column),
+                      matrix.source_stride,
+                      destination + 4 * offsets[1] + 4 * (column * matrix.destination_stride + row),
+                      matrix.destination_stride, std::min(block_rows, matrix.rows - row),
+                      std::min(block_columns, matrix.columns - column));
+    }
   });
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/transpose.cc"
@@ -148,14 +149,22 @@ HWY_INLINE bool is_interleaved(const uint8_t* data, size_t pitch, size_t words) 
 }  // namespace
 
 void transpose_blocks(const uint8_t* in, size_t in_pitch, uint8_t* out, size_t out_pitch,
-                      size_t rows, size_t columns) {
-  const Matrix matrix{in, in_pitch, out, out_pitch, rows, columns};
+                      size_t rows, size_t columns, const Series& series) {
+  const auto for_each = [&](const auto& transpose) KERF_LAMBDA {
+    for (int64_t i = 0; std::cmp_less(i, series.count); ++i) {
+      transpose(Matrix{in + i * series.in_spacing * int64_t{kWord}, in_pitch,
+                       out + i * series.out_spacing * int64_t{kWord}, out_pitch, rows, columns});
+    }
+  };
 #if HWY_TARGET != HWY_SCALAR
-  if (rows >= 4 && columns >= 4) return transpose_strips<kLanes>(matrix);
-  if (columns >= kLanes && is_interleaved(out, out_pitch, rows)) return interleave(matrix);
-  if (rows >= kLanes && is_interleaved(in, in_pitch, columns)) return deinterleave(matrix);
+  if (rows >= 4 && columns >= 4)
+    return for_each([](const Matrix& matrix) KERF_LAMBDA { transpose_strips<kLanes>(matrix); });
+  if (columns >= kLanes && is_interleaved(out, out_pitch, rows))
+    return for_each([](const Matrix& matrix) KERF_LAMBDA { interleave(matrix); });
+  if (rows >= kLanes && is_interleaved(in, in_pitch, columns))
+    return for_each([](const Matrix& matrix) KERF_LAMBDA { deinterleave(matrix); });
 #endif
-  transpose_plainly(matrix);
+  for_each([](const Matrix& matrix) KERF_LAMBDA { transpose_plainly(matrix); });
 }
 
 }  // namespace kerf::kernels::HWY_NAMESPACE
@@ -167,9 +176,10 @@ namespace kerf::kernels {
 HWY_EXPORT(transpose_blocks);
 
 void transpose_words(const void* in, size_t in_stride, void* out, size_t out_stride, size_t rows,
-                     size_t columns) {
+                     size_t columns, const Series& series) {
   HWY_DYNAMIC_DISPATCH(transpose_blocks)(static_cast<const uint8_t*>(in), in_stride * 4,
-                                         static_cast<uint8_t*>(out), out_stride * 4, rows, columns);
+                                         static_cast<uint8_t*>(out), out_stride * 4, rows, columns,
+                                         series);
 }
 
 }  // namespace kerf::kernels
