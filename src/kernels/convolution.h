@@ -104,10 +104,15 @@ std::unique_ptr<BandedConvolution> direct_convolution(const ConvolutionShape& sh
 /// For a shape that is_depthwise().
 std::unique_ptr<BandedConvolution> depthwise_convolution(const ConvolutionShape& shape);
 
+/// For groups too narrow to fill a vector: runs `together` of them as one, whose filter has zeros
+/// between them. An input that is not finite spoils the outputs of all those.
+std::unique_ptr<Convolution> merged_groups(const ConvolutionShape& shape, size_t together,
+                                           size_t threads);
+
 /// Whether winograd_convolution() can compute the shape, and should be the faster at it.
 bool winograd_pays(const ConvolutionShape& shape);
 
-/// A 3x3 convolution of one group, with a stride of 1 or 2, in fewer multiplications. An input that
+/// A 3x3 convolution with a stride of 1 or 2, in fewer multiplications. An input that
 /// is not finite spoils all the 4x4 outputs of each tile that reads it.
 std::unique_ptr<Convolution> winograd_convolution(const ConvolutionShape& shape, size_t threads);
 

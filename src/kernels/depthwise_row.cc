@@ -47,14 +47,14 @@ struct Span {
 /// has a bit for each column that is not padding.
 template <int64_t kKernel, int64_t kStride>
 HWY_INLINE void add_shared_taps(const float* in, int64_t offset, int64_t step, uint32_t real,
-                                const float* filter, int64_t tap_step, Vector* sums) {
+                                const float* filter, int64_t tap_step, size_t lanes, Vector* sums) {
   Vector weights[kKernel];
   KERF_UNROLL
-  for (int64_t tap = 0; tap < kKernel; ++tap) weights[tap] = load(filter + tap * tap_step);
+  for (int64_t tap = 0; tap < kKernel; ++tap) weights[tap] = load(filter + tap * tap_step, lanes);
   KERF_UNROLL
   for (int64_t column = 0; column < (kStripPixels - 1) * kStride + kKernel; ++column) {
     if (HWY_LIKELY((real >> column & 1) != 0)) {
-      const Vector x = load(in + offset);
+      const Vector x = load(in + offset, lanes);
       KERF_UNROLL
       for (int64_t pixel = 0; pixel < kStripPixels; ++pixel) {
         const int64_t tap = column - pixel * kStride;
@@ -91,8 +91,8 @@ HWY_INLINE uint32_t real_columns(const WindowAxis& width, int64_t source) {
   return static_cast<uint32_t>(before(width.input) & ~before(0));
 }
 
-/// A kernel of 0 stands for any window.
-template <int64_t kKernel, int64_t kStride>
+/// A kernel of 0 stands for any window. A narrow span has fewer channels than a vector.
+template <int64_t kKernel, int64_t kStride, bool kIsNarrow = false>
 HWY_NOINLINE void convolve_span(const Span span, const WindowAxis width) {
   for (int64_t first = 0; first < span.pixels; first += kStripPixels) {
     const int64_t source = span.first_source + first * span.spacing * width.stride;
@@ -111,7 +111,7 @@ HWY_NOINLINE void convolve_span(const Span span, const WindowAxis width) {
         } else {
           add_shared_taps<kKernel, kStride>(in, source * span.in_stride,
                                             width.dilation * span.in_stride, real, filter,
-                                            span.tap_step, sums);
+                                            span.tap_step, lanes, sums);
         }
         line += span.line_step;
         if (line >= span.ring_size) line -= span.ring_size;
@@ -125,6 +125,8 @@ HWY_NOINLINE void convolve_span(const Span span, const WindowAxis width) {
     };
     if constexpr (kKernel == 0) {
       for_vectors(span.channels, convolve);
+    } else if constexpr (kIsNarrow) {
+      convolve(0, span.channels % kLanes);
     } else {
       for (size_t offset = 0; offset < span.channels; offset += kLanes) {
         // A partial last vector is moved back over channels already done.
@@ -137,7 +139,8 @@ HWY_NOINLINE void convolve_span(const Span span, const WindowAxis width) {
 using SpanFunction = void (*)(Span, WindowAxis);
 
 SpanFunction shared_taps_function(const WindowAxis& width, size_t channels) {
-  if (channels < kLanes) return nullptr;
+  if (channels < kLanes)
+    return width.stride == 1 && width.kernel == 3 ? convolve_span<3, 1, true> : nullptr;
   if (width.stride == 1 && width.kernel == 3) return convolve_span<3, 1>;
   if (width.stride == 1 && width.kernel == 5) return convolve_span<5, 1>;
   if (width.stride == 1 && width.kernel == 7) return convolve_span<7, 1>;

@@ -46,21 +46,19 @@ class DirectConvolution final : public BandedConvolution {
     const size_t group_size = packed_size(matrix);
     const size_t groups = shape_.groups;
     const MemberScratch scratch(operands.scratch, member_bytes_, team.size());
-    // A block's groups follow each other, since they share cache lines of input and output.
+    // A block's groups follow each other, since they share its pointers and its cache lines.
     team.for_each(gemm_.task_count() * groups, [&](size_t index, size_t member) {
       const size_t group = index % groups;
       const Gemm::Block block = gemm_.block_of(index / groups);
-      const size_t windows = block.first_row * groups + group;
-      if (scratch.replace(member, windows) != windows) {
-        const float* in = operands.in + group * shape_.in_channels / groups;
-        find_windows({in, INT64_MAX, operands.prologue}, block, scratch.part(member));
-      }
+      if (scratch.replace(member, block.first_row) != block.first_row)
+        find_windows({operands.in, INT64_MAX, operands.prologue}, block, scratch.part(member));
       const Gemm::Operands all{.packed = operands.filter + group * group_size,
                                .out = operands.out.data,
                                .out_stride = operands.out.stride,
                                .epilogue = operands.epilogue};
       gemm_.multiply(block, pointers_in(scratch.part(member)),
-                     all.at(block.first_row, group * matrix.columns + block.first_column));
+                     all.at(block.first_row, group * matrix.columns + block.first_column),
+                     group * matrix.run);
     });
   }
 

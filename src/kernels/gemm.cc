@@ -84,8 +84,8 @@ Gemm::Block Gemm::block_of(size_t task) const {
           .columns = std::min(block_columns_, shape_.columns - first_column)};
 }
 
-void Gemm::multiply(const Block& block, const float* const* pointers,
-                    const Operands& operands) const {
+void Gemm::multiply(const Block& block, const float* const* pointers, const Operands& operands,
+                    size_t offset) const {
   const size_t depth = shape_.taps * shape_.run;
   const bool fetches_panels = streams_ || block.first_row == 0 || block.columns < shape_.columns;
   PanelProduct product{};
@@ -93,6 +93,7 @@ void Gemm::multiply(const Block& block, const float* const* pointers,
   product.pointers_per_row = shape_.taps;
   product.scatter = shape_.scatter;
   product.rows = block.rows;
+  product.offset = offset;
   product.out_stride = operands.out_stride;
 
   // While the weights are in the cache, the panels share the fetching of the rows that come next.
@@ -121,15 +122,17 @@ void Gemm::multiply_slices(PanelProduct product, bool fetches_ahead, bool has_ne
   const size_t depth = shape_.taps * shape_.run;
   const size_t width = round_up(product.columns, lanes_);
   const float* const* const pointers = product.pointers;
+  const size_t offset = product.offset;
 
   // Runs once even if the depth is 0, since the output must still get its epilogue.
   size_t done = 0;
   do {
     const size_t tap = done == 0 ? 0 : done / shape_.run;
     product.pointers = pointers + tap;
-    product.offset = done - tap * shape_.run;
+    const size_t skipped = done - tap * shape_.run;
+    product.offset = offset + skipped;
     product.taps = std::min(slice_taps_, shape_.taps - tap);
-    product.run = std::min(slice_run_, shape_.run - product.offset);
+    product.run = std::min(slice_run_, shape_.run - skipped);
     const size_t lines = product.taps * product.run;
     product.is_first = done == 0;
     done += lines;

@@ -58,8 +58,10 @@ class Gemm {
 
   Block block_of(size_t task) const;
 
-  /// Computes a block from the pointers to its rows. The operands are at() its start.
-  void multiply(const Block& block, const float* const* pointers, const Operands& operands) const;
+  /// Computes a block from the pointers to its rows, whose runs start `offset` floats after them.
+  /// The operands are at() the block's start.
+  void multiply(const Block& block, const float* const* pointers, const Operands& operands,
+                size_t offset = 0) const;
 
   void run_task(size_t task, RowFinder find_rows, const Operands& operands, void* scratch) const;
 

@@ -19,6 +19,8 @@ constexpr size_t kTileVectors = kRegisters * 3 / 4 / kTileRows;
 /// One vector of columns needs eight rows to keep both multiply-add units busy.
 constexpr size_t most_tile_rows(size_t vectors) { return vectors == 1 ? 8 : kTileRows; }
 
+constexpr size_t kFinishedRows = 3 * kTileRows;
+
 VectorUnit describe_unit() {
   return {.lanes = kLanes,
           .panel_width = kTileVectors * kLanes,
@@ -138,8 +140,13 @@ HWY_NOINLINE void multiply_rows(const PanelProduct& product, size_t begin, size_
       if (residual && adds_last) tile.add(residual, epilogue.residual_stride);
     }
     tile.store_to(out, out_stride);
-    if (product.is_last && !finishes)
-      finish_rows(epilogue.at(row, 0), out, out_stride, kRows, product.columns);
+    // A few tiles' results at a time, while they are in the first-level cache.
+    if (product.is_last && !finishes &&
+        (row + kRows == end || row + kRows - begin >= kFinishedRows)) {
+      finish_rows(epilogue.at(begin, 0), product.out + begin * out_stride, out_stride,
+                  row + kRows - begin, product.columns);
+      begin = row + kRows;
+    }
   }
 }
 

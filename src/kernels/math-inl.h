@@ -121,9 +121,12 @@ HWY_INLINE Vector erf(Vector x) {
 }
 
 HWY_INLINE Vector gelu(Vector x) {
-  const Vector t = hn::Abs(x) * splat(std::numbers::sqrt2_v<float> / 2);
-  const Vector tail = splat(0.5F) * erfc_of_positive(t);
-  return x * hn::IfThenElse(x < splat(0), tail, splat(1) - tail);
+  // It is max(x, 0) - |x| * P(X > |x|). The minimax fit of that tail's logarithm leaves an absolute
+  // error of 1e-7 in the result, and falls until 14.
+  const Vector size = hn::Min(hn::Abs(x), splat(14));
+  const Vector tail = exp2(polynomial(size, 2.79811699e-05F, -0.000722887161F, 0.00792235966F,
+                                      -0.0531561379F, -0.458971019F, -1.1511338F, -1.0F));
+  return hn::NegMulAdd(size, tail, hn::IfThenZeroElse(x < splat(0), x));
 }
 
 HWY_INLINE Vector gelu_tanh(Vector x) {

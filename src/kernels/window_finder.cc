@@ -44,7 +44,7 @@ class TapFinder final : public WindowFinder {
       : WindowFinder(shape.window, filter_by_taps(shape), static_cast<size_t>(run_taps(shape))),
         shape_(shape),
         run_taps_(run_taps(shape)),
-        zeros_(product().run) {}
+        zeros_(product().run * shape.groups) {}
 
   size_t patch_size(size_t count) const override {
     return run_taps_ > 1 ? checked_multiply(count, filter().depth()) : 0;

@@ -10,12 +10,11 @@
 
 namespace kerf::kernels {
 
-/// Presents the windows of one group of a convolution as the rows of a matrix: through pointers
+/// Presents the windows of a convolution's first group as the rows of a matrix: through pointers
 /// into the input where that serves, and else into patches that it copies.
 class WindowFinder {
  public:
   struct Input {
-    /// The group's first channel.
     const float* data;
     /// As in BandedConvolution::Band.
     int64_t ring_pixels;

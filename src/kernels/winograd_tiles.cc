@@ -23,7 +23,7 @@ class SchemeTiles {
  public:
   static WinogradTiles steps() {
     return {.side = kSide,
-            .group_tiles = kGroupTiles,
+            .bundle_tiles = kBundleTiles,
             .pack = pack,
             .transform = transform,
             .multiply = multiply,
@@ -32,9 +32,9 @@ class SchemeTiles {
 
  private:
   static constexpr size_t kSide = Scheme::kSide;
-  static constexpr size_t kGroupTiles = (kRegisters - 4) / kSide;
-  /// The floats of one row of a group, for one vector of channels.
-  static constexpr size_t kGroupFloats = kGroupTiles * kSide * kLanes;
+  static constexpr size_t kBundleTiles = (kRegisters - 4) / kSide;
+  /// The floats of one row of a bundle, for one vector of channels.
+  static constexpr size_t kBundleFloats = kBundleTiles * kSide * kLanes;
   static constexpr size_t kSumsPerTile = kSide * kTileSide * kLanes;
 
   static void pack(const void* filters, size_t count, size_t channels, float* packed) {
@@ -56,13 +56,13 @@ class SchemeTiles {
     }
   }
 
-  static void transform(const float* const* pixels, const WinogradTiles::Slice& slice,
-                        size_t tile) {
-    const size_t group_pitch = ceil_divide(slice.channels, kLanes) * kGroupFloats;
-    const size_t row_pitch = ceil_divide(slice.tiles, kGroupTiles) * group_pitch;
+  static void transform(const float* const* pixels, size_t offset,
+                        const WinogradTiles::Slice& slice, size_t tile) {
+    const size_t bundle_pitch = ceil_divide(slice.channels, kLanes) * kBundleFloats;
+    const size_t row_pitch = ceil_divide(slice.tiles, kBundleTiles) * bundle_pitch;
     float* out =
-        slice.values + tile / kGroupTiles * group_pitch + tile % kGroupTiles * kSide * kLanes;
-    const size_t first_channel = slice.first_channel;
+        slice.values + tile / kBundleTiles * bundle_pitch + tile % kBundleTiles * kSide * kLanes;
+    const size_t first_channel = offset + slice.first_channel;
     for_vectors(slice.channels, [&](size_t channel, size_t lanes) KERF_LAMBDA {
       Vector rows[kSide][kSide];
       KERF_UNROLL
@@ -83,11 +83,11 @@ class SchemeTiles {
         KERF_UNROLL
         for (size_t x = 0; x < kSide; ++x) store(transformed[x], out + y * row_pitch + x * kLanes);
       }
-      out += kGroupFloats;
+      out += kBundleFloats;
     });
   }
 
-  /// One row of one group of tiles.
+  /// One row of one bundle of tiles.
   struct Row {
     const float* inputs;
     /// [channel, column, lane], transformed down the columns but not yet along the row.
@@ -104,13 +104,13 @@ class SchemeTiles {
     for (size_t i = 0; i < kTiles * kSide; ++i) sums[i / kSide][i % kSide] = splat(0);
     Prefetch prefetch = upcoming;
     const float* taps = row.taps;
-    const float* group = row.inputs;
-    for (size_t first = 0; first < row.channels; first += kLanes, group += kGroupFloats) {
-      const float* const end = group + std::min(kLanes, row.channels - first);
+    const float* bundle = row.inputs;
+    for (size_t first = 0; first < row.channels; first += kLanes, bundle += kBundleFloats) {
+      const float* const end = bundle + std::min(kLanes, row.channels - first);
       // The inputs are read in the order in which they lie, a whole vector of channels at once.
-      Prefetch inputs{reinterpret_cast<uintptr_t>(group + kGroupFloats),
-                      kGroupFloats / kLanes * sizeof(float) / 2};
-      for (const float* in = group; in < end; ++in, taps += kTaps * kLanes) {
+      Prefetch inputs{reinterpret_cast<uintptr_t>(bundle + kBundleFloats),
+                      kBundleFloats / kLanes * sizeof(float) / 2};
+      for (const float* in = bundle; in < end; ++in, taps += kTaps * kLanes) {
         prefetch.advance();
         prefetch.advance();
         inputs.advance<3>();
@@ -140,12 +140,12 @@ class SchemeTiles {
     }
   }
 
-  template <size_t kTiles = kGroupTiles>
-  static HWY_INLINE void multiply_group(size_t tiles, const Row& row, Prefetch& prefetch) {
+  template <size_t kTiles = kBundleTiles>
+  static HWY_INLINE void multiply_bundle(size_t tiles, const Row& row, Prefetch& prefetch) {
     if (tiles >= kTiles) {
       multiply_row<kTiles>(row, prefetch);
     } else if constexpr (kTiles > 1) {
-      multiply_group<kTiles - 1>(tiles, row, prefetch);
+      multiply_bundle<kTiles - 1>(tiles, row, prefetch);
     }
   }
 
@@ -164,8 +164,9 @@ class SchemeTiles {
                    });
     }
 
-    const size_t steps = kSide * ceil_divide(slice.tiles, kGroupTiles) * slice.channels;
-    Prefetch prefetch = Prefetch::over(product.upcoming, product.upcoming_bytes, 2 * steps);
+    const size_t steps = kSide * ceil_divide(slice.tiles, kBundleTiles) * slice.channels;
+    Prefetch prefetch =
+        Prefetch::over(product.upcoming.data(), product.upcoming.size_bytes(), 2 * steps);
     Row row{.inputs = slice.values,
             .taps = nullptr,
             .channels = slice.channels,
@@ -175,10 +176,10 @@ class SchemeTiles {
       const int plain = Scheme::kPlainTaps[y];
       row.taps = plain < 0 ? derived + (y - 1) * row_floats
                            : taps + static_cast<size_t>(plain) * tap_pitch;
-      for (size_t tile = 0; tile < slice.tiles; tile += kGroupTiles) {
+      for (size_t tile = 0; tile < slice.tiles; tile += kBundleTiles) {
         row.sums = product.sums + tile * kSumsPerTile + y * kTileSide * kLanes;
-        multiply_group(slice.tiles - tile, row, prefetch);
-        row.inputs += ceil_divide(slice.channels, kLanes) * kGroupFloats;
+        multiply_bundle(slice.tiles - tile, row, prefetch);
+        row.inputs += ceil_divide(slice.channels, kLanes) * kBundleFloats;
       }
     }
   }

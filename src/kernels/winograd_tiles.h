@@ -23,7 +23,7 @@ struct WinogradTiles {
   static constexpr size_t kMostDerivedRows = 4;
 
   /// The transformed inputs of some tiles and a slice of the channels, as
-  /// [row, group of tiles, vector of channels, tile, column, lane].
+  /// [row, bundle of tiles, vector of channels, tile, column, lane].
   struct Slice {
     float* values;
     size_t tiles;
@@ -41,8 +41,7 @@ struct WinogradTiles {
     /// [tile, row, output column, lane]. The first slice sets them, and the others add to them.
     float* sums;
     /// Memory that is fetched into the cache bit by bit meanwhile.
-    const void* upcoming;
-    size_t upcoming_bytes;
+    std::span<const float> upcoming;
   };
 
   /// Where a tile lies in the output. It is smaller than kTileSide at the image's edges.
@@ -66,13 +65,13 @@ struct WinogradTiles {
   /// A tile reads this many pixels squared.
   size_t side;
   /// The tiles whose sums fit the registers together.
-  size_t group_tiles;
+  size_t bundle_tiles;
 
   /// Packs up to a vector of filters, each [channel, row, column] at any address, into
   /// [row, channel, column, lane].
   void (*pack)(const void* filters, size_t count, size_t channels, float* packed);
-  /// Fills in one tile from its pixels, row after row.
-  void (*transform)(const float* const* pixels, const Slice& slice, size_t tile);
+  /// Fills in one tile from its pixels, row after row, whose channels start at `offset`.
+  void (*transform)(const float* const* pixels, size_t offset, const Slice& slice, size_t tile);
   void (*multiply)(const Product& product);
   void (*finish)(const float* sums, std::span<const Place> places, const Output& output);
 };

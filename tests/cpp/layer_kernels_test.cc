@@ -208,7 +208,7 @@ TEST_P(LayerKernels, ProductsThatAreEmptyOrNeedSeveralBlocks) {
 
 TEST_P(LayerKernels, ConvolutionsOfRandomGeometry) {
   for (int trial = 0; trial < 120; ++trial) {
-    check_convolution(random_window(trial % 6 == 0), random_choice<size_t>({1, 1, 2, 3}),
+    check_convolution(random_window(trial % 6 == 0), random_choice<size_t>({1, 1, 2, 3, 6}),
                       random_choice<size_t>({1, 3, 5, 17}),
                       random_choice<size_t>({1, 2, 9, 17, 65}));
   }
@@ -252,7 +252,8 @@ TEST_P(LayerKernels, WinogradConvolutionsOfRandomGeometry) {
     };
     const Window window{.batch = random_integer(1, 2), .height = axis(), .width = axis()};
     check_convolution(is_large ? shape_of(window, 1, 2, 3)
-                               : shape_of(window, 1, random_choice<size_t>({1, 16, 21, 70}),
+                               : shape_of(window, random_choice<size_t>({1, 1, 3}),
+                                          random_choice<size_t>({1, 16, 21, 70}),
                                           random_choice<size_t>({5, 16, 35})),
                       winograd_convolution);
   }
@@ -266,7 +267,7 @@ TEST_P(LayerKernels, WinogradIsChosenOnlyWhereItPays) {
   EXPECT_TRUE(pays(28, 3, 1));
   EXPECT_FALSE(pays(1, 3, 1));
   EXPECT_FALSE(pays(28, 5, 1));
-  EXPECT_FALSE(pays(28, 3, 2));
+  EXPECT_TRUE(pays(28, 3, 2));
 }
 
 TEST_P(LayerKernels, DepthwiseConvolutionsOfRandomGeometry) {
