@@ -80,6 +80,8 @@ void SessionArguments::declare(Arguments& arguments) {
   arguments.text("--opt-level", "none|basic|all", level_,
                  "How far the graph is rewritten (default all)");
   arguments.texts("--provider", "NAME,...", providers_, "Providers, in order of preference");
+  arguments.text("--memory", "SIZE", memory_, "The most memory to use, such as 64MB");
+  arguments.text("--cache", "DIR", cache_, "Keep packed weights here for the next start");
 }
 
 SessionOptions SessionArguments::resolve() const {
@@ -90,7 +92,9 @@ SessionOptions SessionArguments::resolve() const {
     fail_on_usage("--opt-level is '" + level_ + "'; give none, basic or all");
   return {.threads = threads_.value_or(0),
           .optimization = levels.at(level_),
-          .providers = split_lists(providers_)};
+          .providers = split_lists(providers_),
+          .memory_budget = parse_size(memory_),
+          .cache_dir = cache_};
 }
 
 std::vector<std::string> split_lists(const std::vector<std::string>& lists) {

@@ -44,6 +44,8 @@ class SessionArguments {
   std::optional<int> threads_;
   std::string level_ = "all";
   std::vector<std::string> providers_;
+  std::string memory_ = "0";
+  std::string cache_;
 };
 
 /// The items of lists that are separated by commas. `\,` stands for a comma within an item.

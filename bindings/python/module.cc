@@ -140,7 +140,7 @@ void bind_options(nb::module_& module) {
       .value("BASIC", OptimizationLevel::Basic)
       .value("ALL", OptimizationLevel::All);
   nb::class_<SessionOptions>(module, "SessionOptions")
-      .def(nb::init<int, OptimizationLevel, std::vector<std::string>, int>());
+      .def(nb::init<int, OptimizationLevel, std::vector<std::string>, int, size_t, std::string>());
   nb::class_<SampleOptions>(module, "SampleOptions")
       .def(nb::init<TensorMap, std::map<std::string, Shape>, std::map<std::string, int64_t>,
                     uint64_t>());
@@ -208,6 +208,7 @@ void bind_commands(nb::module_& module) {
   module.def("check", [](const Pipeline& model) { return to_json(check(model)); }, WithoutGil());
   module.def("check", [](const std::string& path) { return to_json(check(path)); }, WithoutGil());
   module.def("parse_shape", [](const std::string& text) { return parse_shape(text); });
+  module.def("parse_size", [](const std::string& text) { return parse_size(text); });
   module.def("sample_inputs", sample_inputs, WithoutGil());
   module.def(
       "summarize",

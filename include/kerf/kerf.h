@@ -3,6 +3,7 @@
 /// All of Kerf's C++ API. Every function reports failure by throwing kerf::Error.
 
 #include "kerf/benchmark.h"
+#include "kerf/byte_size.h"
 #include "kerf/check.h"
 #include "kerf/custom_operator.h"
 #include "kerf/error.h"

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -23,6 +25,10 @@ struct SessionOptions {
   /// Unless it is 1, independent branches of the model run at the same time, and a run has the
   /// larger of this and `threads`. 0 stands for every core.
   int branch_threads = 1;
+  /// The most resident memory, in bytes, that the session may add to the process. 0 sets no limit.
+  size_t memory_budget = 0;
+  /// The folder that keeps packed weights for the next start. If empty, none are kept.
+  std::filesystem::path cache_dir = {};
 };
 
 }  // namespace kerf

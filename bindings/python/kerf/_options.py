@@ -1,12 +1,14 @@
 """ONNX Runtime's option classes. Its tuning options that mean nothing here are accepted."""
 
 import enum
+import numbers
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from kerf import _core
 from kerf._error import Error, name_list, whole_number
+from kerf._model import PathLike, is_path, to_path
 
 Providers = Sequence[str | tuple[str, Mapping[str, Any]]]
 
@@ -26,11 +28,12 @@ class ExecutionMode(enum.IntEnum):
 
 @dataclass(slots=True)
 class SessionOptions:
-    """Only the first four change what Kerf does."""
+    """Those without a description are accepted, and change nothing."""
 
     intra_op_num_threads: int = 0
     """The threads of one run. 0 stands for every core that the process may use."""
     graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
+    """How far the graph is rewritten."""
     inter_op_num_threads: int = 0
     """In parallel mode, a run has the larger of the two numbers of threads."""
     execution_mode: ExecutionMode = ExecutionMode.ORT_SEQUENTIAL
@@ -43,6 +46,12 @@ class SessionOptions:
     log_severity_level: int = 2
     log_verbosity_level: int = 0
     logid: str = ""
+
+    memory_budget: int | str | None = None
+    """The most memory that the session may add to the process: bytes, or a text such as "64MB"."""
+    cache_dir: PathLike | None = None
+    """The folder that keeps packed weights for the next start."""
+
     _entries: dict[str, str] = field(default_factory=dict, init=False, repr=False)
 
     def add_session_config_entry(self, key: str, value: str) -> None:
@@ -60,6 +69,25 @@ class RunOptions:
     log_verbosity_level: int = 0
     logid: str = ""
     only_execute_path_to_fetches: bool = False
+
+
+def to_byte_count(name: str, size: object) -> int:
+    """The argument, which is bytes or a text such as "64MB", in bytes. None stands for 0."""
+    if isinstance(size, str):
+        return _core.parse_size(size)
+    if size is None:
+        return 0
+    is_number = isinstance(size, numbers.Real) and not isinstance(size, bool)
+    count = float(size) if is_number else -1  # type: ignore[arg-type]
+    if count != 0 and not 1 <= count < 2**63:
+        raise Error(f"{name} is {size!r}; give a number of bytes, or a size such as '64MB'")
+    return int(count)
+
+
+def _optional_path(name: str, path: PathLike | None) -> str:
+    if path is not None and not is_path(path):
+        raise Error(f"{name} is {path!r}; give a path")
+    return to_path(path) if path else ""
 
 
 def to_core_options(
@@ -82,4 +110,6 @@ def to_core_options(
         levels.get(level, _core.OptimizationLevel.ALL),
         name_list("providers", [e[0] if isinstance(e, tuple) else e for e in entries]),
         whole_number("inter_op_num_threads", options.inter_op_num_threads) if is_parallel else 1,
+        to_byte_count("memory_budget", options.memory_budget),
+        _optional_path("cache_dir", options.cache_dir),
     )

@@ -1,0 +1,56 @@
+#include "kerf/byte_size.h"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <limits>
+#include <optional>
+#include <string>
+
+#include "base/fail.h"
+
+namespace kerf {
+namespace {
+
+std::string_view trimmed(std::string_view text) {
+  while (text.starts_with(' ')) text.remove_prefix(1);
+  while (text.ends_with(' ')) text.remove_suffix(1);
+  return text;
+}
+
+/// The power of two that a unit stands for.
+std::optional<int> exponent_of(std::string_view spelling) {
+  std::string unit(spelling);
+  std::ranges::transform(unit, unit.begin(),
+                         [](unsigned char letter) { return std::tolower(letter); });
+  if (unit.empty() || unit == "b" || unit == "bytes") return 0;
+  const size_t prefix = std::string_view("kmgt").find(unit[0]);
+  const std::string rest = unit.substr(1);
+  if (prefix == std::string_view::npos) return std::nullopt;
+  if (!rest.empty() && rest != "b" && rest != "i" && rest != "ib") return std::nullopt;
+  return 10 * static_cast<int>(prefix + 1);
+}
+
+}  // namespace
+
+size_t parse_size(std::string_view text) {
+  const std::string_view size = trimmed(text);
+  const std::string_view digits = size.substr(0, size.find_first_not_of("0123456789."));
+  double number = 0;
+  const char* const end = digits.data() + digits.size();
+  const auto [stop, error] = std::from_chars(digits.data(), end, number);
+  const std::optional<int> exponent = exponent_of(trimmed(size.substr(digits.size())));
+  if (error != std::errc() || stop != end || !exponent) {
+    fail(ErrorCode::InvalidArgument,
+         "{} is not a size; write it as 64MB, 1.5GB, 512MiB or a number of bytes", quote(text));
+  }
+  const double bytes = std::ldexp(number, *exponent);
+  if (number > 0 && bytes < 1)
+    fail(ErrorCode::InvalidArgument, "{} is less than a byte; add a unit, such as GB", quote(text));
+  if (bytes >= std::ldexp(1.0, std::numeric_limits<size_t>::digits - 1))
+    fail(ErrorCode::InvalidArgument, "{} is too large a size; check its unit", quote(text));
+  return static_cast<size_t>(bytes);
+}
+
+}  // namespace kerf
