@@ -2,7 +2,7 @@
 # this list, and `./dev lint` enforces it.
 set(KERF_LAYERS
   base tensor kernels graph format weights ops passes runtime providers pipeline session compare
-  split report api)
+  transform split report api)
 
 add_library(kerf SHARED)
 add_library(kerf::kerf ALIAS kerf)

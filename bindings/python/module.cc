@@ -10,6 +10,7 @@
 #include "arrays.h"
 #include "kerf/kerf.h"
 #include "text_caster.h"
+#include "transform.h"
 
 namespace kerf {
 namespace {
@@ -245,4 +246,5 @@ NB_MODULE(_core, module) {
   kerf::bind_options(module);
   kerf::bind_models(module);
   kerf::bind_commands(module);
+  kerf::python::bind_transforms(module);
 }

@@ -15,3 +15,4 @@
 #include "kerf/tensor.h"
 #include "kerf/tensor_files.h"
 #include "kerf/text.h"
+#include "kerf/verification.h"

@@ -13,6 +13,10 @@ struct SizePreference {
   int64_t least = 1;
 };
 
+/// For comparing two models. Sizes of 1 would hide a tensor that is broadcast or transposed by
+/// mistake.
+inline constexpr SizePreference kRevealingSizes = {.batch = 2, .least = 16};
+
 /// A shape for every input, with which shape inference finds no fault.
 std::map<std::string, Shape> choose_shapes(const PipelineDefinition& pipeline,
                                            const SampleOptions& options,

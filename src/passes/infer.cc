@@ -114,6 +114,43 @@ void infer_node(const Node& node, Hints hints) {
   }
 }
 
+bool try_infer_node(const Node& node) {
+  try {
+    infer_node(node, Hints::Ignored);
+    return true;
+  } catch (const Error&) {
+    for (Value* output : node.outputs()) {
+      if (output) output->facts = {};
+    }
+    return false;
+  }
+}
+
+std::vector<Facts> facts_of_subgraph_inputs(const Node& node, std::string_view attribute) {
+  std::vector<Facts> last;
+  try {
+    const std::vector<Facts> outputs = BoundOperator(node).infer(
+        input_facts(node), [&](std::string_view name, const std::vector<Facts>& given) {
+          if (name == attribute) last = given;
+          return facts_of_subgraph(node, name, given, Hints::Ignored);
+        });
+    // A loop tries facts for what it carries, and gives its outputs ranks only once they hold.
+    if (std::ranges::all_of(outputs, [](const Facts& output) { return output.dims.has_value(); }))
+      return last;
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): nothing is known then.
+  }
+  return {};
+}
+
+void forget_axis_names(Graph& graph) {
+  for (Value* input : graph.inputs()) {
+    if (!input->facts.dims) continue;
+    for (Dim& size : *input->facts.dims) {
+      if (!size.is_number()) size = Dim::unknown();
+    }
+  }
+}
+
 void infer(Graph& graph, Hints hints) {
   for (const Node& node : graph.nodes()) infer_node(node, hints);
 }

@@ -21,6 +21,17 @@ void seed_facts(Graph& graph);
 /// computed, since they often decide shapes.
 void infer_node(const Node& node, Hints hints);
 
+/// The same without hints, for a graph that need not run here. If Kerf lacks the operator or finds
+/// a fault, it returns false, and nothing is known of the outputs.
+bool try_infer_node(const Node& node);
+
+/// What holds for a subgraph's own inputs in every iteration. Empty if that is not known.
+std::vector<Facts> facts_of_subgraph_inputs(const Node& node, std::string_view attribute);
+
+/// Makes each open axis of the inputs stand for itself. Nothing checks that axes of one name get
+/// one size, and sloppy names are common, so no rewrite may rest on them.
+void forget_axis_names(Graph& graph);
+
 /// Infers every node, from the facts that the inputs and initializers have.
 void infer(Graph& graph, Hints hints);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "kerf/error.h"
 #include "passes/infer.h"
 
 namespace kerf {
@@ -163,22 +164,45 @@ class Rewriter {
   Patch& patch_;
 };
 
-void rewrite(Graph& graph, std::span<const Rule> rules) {
+namespace {
+
+template <typename Infer, typename Match>
+void walk(Graph& graph, std::span<const Rule> rules, const Infer& infer, const Match& matches) {
   // Rules are optional, so if some ever undo each other, the walk goes on without them.
   constexpr size_t kMostVisitsPerNode = 64;
   size_t visits_left = kMostVisitsPerNode * (graph.nodes().size() + 1);
   const auto visit = [&](Graph::Position position) {
-    infer_node(*position, Hints::Ignored);
-    if (visits_left == 0) return std::next(position);
+    if (!infer(*position) || visits_left == 0) return std::next(position);
     --visits_left;
     for (const Rule rule : rules) {
       Patch patch;
       Rewriter rewriter(graph, *position, patch);
-      if (rule(*position, patch) && rewriter.is_safe()) return rewriter.apply();
+      if (matches(rule, *position, patch) && rewriter.is_safe()) return rewriter.apply();
     }
     return std::next(position);
   };
   for (auto position = graph.begin(); position != graph.end();) position = visit(position);
+}
+
+}  // namespace
+
+void rewrite(Graph& graph, std::span<const Rule> rules) {
+  const auto infer = [](const Node& node) {
+    infer_node(node, Hints::Ignored);
+    return true;
+  };
+  walk(graph, rules, infer,
+       [](Rule rule, const Node& node, Patch& patch) { return rule(node, patch); });
+}
+
+void rewrite(Graph& graph, std::span<const Rule> rules, NodeInference infer) {
+  walk(graph, rules, infer, [](Rule rule, const Node& node, Patch& patch) {
+    try {
+      return rule(node, patch);
+    } catch (const Error&) {
+      return false;
+    }
+  });
 }
 
 }  // namespace kerf

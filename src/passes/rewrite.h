@@ -54,4 +54,11 @@ using Rule = bool (*)(const Node& node, Patch& patch);
 /// outputs keep their names.
 void rewrite(Graph& graph, std::span<const Rule> rules);
 
+/// Sets the facts of a node's outputs, and returns whether rules may look at the node.
+using NodeInference = bool (*)(const Node& node);
+
+/// The same for a graph that need not run here, as with try_infer_node(). A rule that throws has
+/// declined: it met an operator that Kerf lacks, or an attribute that a function's caller gives.
+void rewrite(Graph& graph, std::span<const Rule> rules, NodeInference infer);
+
 }  // namespace kerf

@@ -47,17 +47,6 @@ void require_known_operators(const Graph& graph) {
        join(lines, ", nor "), lines.size() == 1 ? "it" : "them");
 }
 
-/// Nothing checks that axes of one name get one size, and sloppy names are common. So each open
-/// axis stands for itself, and no rewrite can rest on a promise that a caller may break.
-void forget_axis_names(Graph& graph) {
-  for (Value* input : graph.inputs()) {
-    if (!input->facts.dims) continue;
-    for (Dim& size : *input->facts.dims) {
-      if (!size.is_number()) size = Dim::unknown();
-    }
-  }
-}
-
 }  // namespace
 
 Engine::Engine(ModelPtr model, EngineOptions options)

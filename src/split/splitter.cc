@@ -7,6 +7,7 @@
 #include "passes/cost.h"
 #include "split/strategies.h"
 #include "tensor/types.h"
+#include "transform/verify.h"
 
 namespace kerf {
 namespace {
@@ -112,11 +113,14 @@ PipelinePtr split_model(const ModelPtr& model, const SplitOptions& options, Spli
   }
   pipeline->check_connections();
 
-  if (options.verify) {
-    verify_split(whole, pipeline, options, report);
-  } else {
-    report.unverified_because = "verification was turned off";
-  }
+  const Verification verification = verify_change(
+      whole, pipeline, {options.verify, options.tolerance, options.samples, options.threads},
+      {.result = "the split",
+       .remedy = "cut elsewhere",
+       .optimization = OptimizationLevel::All,
+       .original = "the whole model"});
+  report.difference = verification.difference;
+  report.unverified_because = verification.unverified_because;
   return pipeline;
 }
 

@@ -81,6 +81,11 @@ class SampleOptions:
         /,
     ) -> None: ...
 
+class VerifyOptions:
+    def __init__(
+        self, enabled: bool, tolerance: float | None, samples: SampleOptions, /
+    ) -> None: ...
+
 class Model:
     @staticmethod
     def load(path: str, /) -> Model: ...

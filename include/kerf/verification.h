@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "kerf/export.h"
+#include "kerf/sample_options.h"
+
+namespace kerf {
+
+/// How a changed model is checked against the original: both run on the same inputs, and a
+/// difference is an Error with the code Mismatch.
+struct VerifyOptions {
+  bool enabled = true;
+  /// As a fraction of an output's largest magnitude. The default is 1e-4, and 1e-2 for float16.
+  std::optional<double> tolerance = {};
+  /// Inputs that are not given are random, with a batch of 2 and other open axes from 16 up.
+  SampleOptions samples = {};
+  /// 0 stands for every core.
+  int threads = 0;
+};
+
+struct Verification {
+  /// If verified, how far the results are from the original's, measured as the tolerance is.
+  std::optional<double> difference = {};
+  /// If not, why.
+  std::string unverified_because = {};
+  /// The shapes with which the models ran.
+  std::map<std::string, Shape> input_shapes = {};
+};
+
+/// One line for a terminal.
+KERF_API std::string to_text(const Verification& verification);
+
+}  // namespace kerf
