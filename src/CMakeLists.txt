@@ -27,6 +27,7 @@ target_link_libraries(kerf_kernels PUBLIC hwy::hwy)
 target_compile_definitions(kerf_kernels PUBLIC
   "HWY_DISABLED_TARGETS=~(HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_EMU128|HWY_SCALAR)")
 target_link_libraries(kerf_format PUBLIC protozero::protozero OpenSSL::Crypto ZLIB::ZLIB)
+target_link_libraries(kerf_weights PRIVATE ZLIB::ZLIB)
 target_link_libraries(kerf_pipeline PRIVATE nlohmann_json::nlohmann_json)
 target_link_libraries(kerf_report PRIVATE nlohmann_json::nlohmann_json)
 

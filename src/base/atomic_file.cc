@@ -63,6 +63,12 @@ void AtomicFile::commit() {
   temporary_.clear();
 }
 
+void AtomicFile::commit_unsynced() {
+  write_through(std::exchange(buffer_, {}));
+  if (close(std::exchange(descriptor_, -1)) != 0) fail_with(errno);
+  commit();
+}
+
 void AtomicFile::write_through(std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());

@@ -23,6 +23,9 @@ class AtomicFile {
   /// Puts everything on the disk. After it, only commit()'s rename is left to fail.
   void finish();
   void commit();
+  /// Does not wait for the disk, so a power cut may leave the file damaged. It is for files that
+  /// are checked when read, and can be made again.
+  void commit_unsynced();
 
  private:
   void write_through(std::string_view bytes);

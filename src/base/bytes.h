@@ -8,6 +8,8 @@
 
 namespace kerf {
 
+class MappedFile;
+
 /// A read-only range of bytes that keeps its source alive: a mapped file, or memory.
 class Bytes {
  public:
@@ -24,6 +26,10 @@ class Bytes {
   size_t size() const { return view_.size(); }
   const std::shared_ptr<const void>& owner() const { return owner_; }
 
+  /// Null for memory.
+  const MappedFile* file() const { return file_; }
+  size_t file_offset() const;
+
   /// `part` must lie within view().
   Bytes slice(std::string_view part) const;
 
@@ -33,7 +39,7 @@ class Bytes {
  private:
   std::string_view view_;
   std::shared_ptr<const void> owner_;
-  bool mapped_ = false;
+  const MappedFile* file_ = nullptr;
 };
 
 }  // namespace kerf

@@ -15,4 +15,7 @@ std::shared_ptr<std::byte> allocate(size_t bytes);
 /// own pages, huge ones where the system has them, and returns them to the system when freed.
 std::shared_ptr<std::byte> allocate_pages(size_t bytes);
 
+/// Gives the free parts of the heap back to the system, where the heap can do that.
+void return_free_memory();
+
 }  // namespace kerf

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/mapped_file.h"
 #include "format/onnx_fields.h"
 #include "format/wire_reader.h"
 #include "kerf/text.h"
@@ -12,6 +13,8 @@
 
 namespace kerf {
 namespace {
+
+constexpr size_t kMostKeptBytes = 1024;
 
 /// The field that holds a type's elements when raw_data does not.
 TensorField typed_field(ElementType type) {
@@ -59,6 +62,22 @@ size_t typed_byte_count(const Bytes& message, ElementType type) {
       message, type, [&](std::string_view bytes) { bits += bytes.size() * 8; },
       [&](const std::vector<int64_t>& entries) { bits += entries.size() * entry_bits(type); });
   return (bits + 7) / 8;
+}
+
+/// Empty if the typed field has integers, or several pieces.
+Bytes floats_in_one_piece(const Bytes& message, ElementType type) {
+  const TensorField field = typed_field(type);
+  if (field != TensorField::FloatData && field != TensorField::DoubleData) return {};
+  size_t pieces = 0;
+  std::string_view last;
+  for_typed_pieces(
+      message, type,
+      [&](std::string_view bytes) {
+        ++pieces;
+        last = bytes;
+      },
+      [](const std::vector<int64_t>&) {});
+  return pieces == 1 ? message.slice(last) : Bytes();
 }
 
 std::vector<std::string> read_strings(const Bytes& message) {
@@ -144,6 +163,10 @@ std::shared_ptr<const StoredWeight> StoredWeight::read(const Bytes& message,
       record.encoding = Encoding::Raw;
     }
     check_size(type, shape, record);
+    if (record.encoding == Encoding::Typed) record.elements = floats_in_one_piece(message, type);
+    // Passes read shapes and scalars again and again, and these pages are at hand now.
+    if (!is_external && record.elements.size() <= kMostKeptBytes)
+      record.elements = Bytes(std::string(record.elements.view()));
   } catch (const Error& error) {
     ReadingFaults* faults = external.faults();
     const std::string place = "tensor " + quote(record.name);
@@ -153,7 +176,11 @@ std::shared_ptr<const StoredWeight> StoredWeight::read(const Bytes& message,
     }
     record.encoding = Encoding::Damaged;
   }
-  return std::make_shared<StoredWeight>(type, std::move(shape), std::move(record));
+  // Reading maps the pages around each weight's header, which would add up to the whole file.
+  if (message.file() && message.file_offset() / kMappingGranule !=
+                            (message.file_offset() + message.size()) / kMappingGranule)
+    message.release_pages();
+  return std::make_shared<StoredWeight>(type, shape, std::move(record));
 }
 
 std::shared_ptr<const StoredWeight> StoredWeight::read_sparse(const Bytes& message,
@@ -179,7 +206,7 @@ std::shared_ptr<const StoredWeight> StoredWeight::read_sparse(const Bytes& messa
   }
   record.name = record.values->record().name;
   const ElementType type = record.values->type();
-  return std::make_shared<StoredWeight>(type, std::move(shape), std::move(record));
+  return std::make_shared<StoredWeight>(type, shape, std::move(record));
 }
 
 Tensor StoredWeight::unaligned_values() const {
@@ -187,6 +214,9 @@ Tensor StoredWeight::unaligned_values() const {
                       [&] {
                         if (record_.encoding == Encoding::Damaged)
                           fail(ErrorCode::InvalidModel, "its data is damaged");
+                        if (raw_elements()) return values_of(record_.elements);
+                        if (const MappedFile* file = record_.message.file())
+                          file->require_unchanged();
                         if (record_.encoding == Encoding::Typed) return decode_typed();
                         if (record_.encoding == Encoding::Sparse) return decode_sparse();
                         if (is_sub_byte(type()))
@@ -196,7 +226,14 @@ Tensor StoredWeight::unaligned_values() const {
                       });
 }
 
+const Bytes* StoredWeight::raw_elements() const {
+  const bool is_raw =
+      record_.encoding != Encoding::Damaged && record_.elements.size() > 0 && !is_sub_byte(type());
+  return is_raw ? &record_.elements : nullptr;
+}
+
 void StoredWeight::release_pages() const {
+  if (raw_elements() && (!record_.elements.file() || is_copied_from_file(record_.elements))) return;
   (record_.encoding == Encoding::External ? record_.elements : record_.message).release_pages();
 }
 

@@ -26,7 +26,7 @@ class StoredWeight final : public Weight {
     Encoding encoding = Encoding::Typed;
     /// The whole message.
     Bytes message;
-    /// For Raw and External.
+    /// For Raw and External, and for Typed floats that lie in one piece.
     Bytes elements;
     /// All fields but the type, the shape, the name and the elements.
     OtherFields other_fields;
@@ -35,8 +35,9 @@ class StoredWeight final : public Weight {
     std::shared_ptr<const StoredWeight> indices;
   };
 
-  StoredWeight(ElementType type, Shape shape, Record record)
-      : Weight(type, std::move(shape)), record_(std::move(record)) {}
+  StoredWeight(ElementType type, const Shape& shape, Record record)
+      : Weight(type, shape, identity_of(type, shape, record.elements)),
+        record_(std::move(record)) {}
 
   /// Reads a TensorProto.
   static std::shared_ptr<const StoredWeight> read(const Bytes& message, ExternalData& external);
@@ -48,6 +49,7 @@ class StoredWeight final : public Weight {
 
   Tensor unaligned_values() const override;
   void release_pages() const override;
+  const Bytes* raw_elements() const override;
 
  private:
   Tensor decode_typed() const;

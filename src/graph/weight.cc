@@ -2,7 +2,10 @@
 
 #include <atomic>
 
+#include "base/bytes.h"
 #include "base/fail.h"
+#include "base/mapped_file.h"
+#include "kerf/text.h"
 #include "tensor/convert.h"
 #include "tensor/packing.h"
 #include "tensor/read_only.h"
@@ -21,32 +24,50 @@ class MemoryWeight final : public Weight {
     return read_only(tensor_);
   }
 
+  bool holds_values() const override { return true; }
+
  private:
   Tensor tensor_;
+};
+
+class RawWeight final : public Weight {
+ public:
+  RawWeight(ElementType type, const Shape& shape, const Bytes& elements)
+      : Weight(type, shape, identity_of(type, shape, elements)), elements_(elements) {}
+
+  Tensor unaligned_values() const override { return values_of(elements_); }
+  void release_pages() const override {
+    if (!is_copied_from_file(elements_)) elements_.release_pages();
+  }
+  const Bytes* raw_elements() const override { return &elements_; }
+
+ private:
+  Bytes elements_;
 };
 
 class DerivedWeight final : public Weight {
  public:
   using Compute = std::function<Tensor(const std::vector<Tensor>&)>;
 
-  DerivedWeight(ElementType type, Shape shape, std::string identity, std::vector<WeightPtr> sources,
-                Compute compute)
+  DerivedWeight(ElementType type, Shape shape, std::string identity, Recipe recipe, Compute compute)
       : Weight(type, std::move(shape), std::move(identity)),
-        sources_(std::move(sources)),
+        recipe_(std::move(recipe)),
         compute_(std::move(compute)) {}
 
   Tensor unaligned_values() const override {
     std::vector<Tensor> values;
-    for (const WeightPtr& source : sources_) values.push_back(source->values());
+    for (const WeightPtr& source : recipe_.sources) values.push_back(source->values());
     return compute_(values);
   }
 
   void release_pages() const override {
-    for (const WeightPtr& source : sources_) source->release_pages();
+    for (const WeightPtr& source : recipe_.sources) source->release_pages();
   }
 
+  const Recipe* recipe() const override { return &recipe_; }
+
  private:
-  std::vector<WeightPtr> sources_;
+  Recipe recipe_;
   Compute compute_;
 };
 
@@ -60,13 +81,39 @@ Weight::Weight(ElementType type, Shape shape, std::string identity)
 
 WeightPtr Weight::of(Tensor tensor) { return std::make_shared<MemoryWeight>(std::move(tensor)); }
 
+WeightPtr Weight::of(ElementType type, const Shape& shape, const Bytes& elements) {
+  return std::make_shared<RawWeight>(type, shape, elements);
+}
+
 WeightPtr Weight::derived(ElementType type, Shape shape, const std::string& transform,
                           std::vector<WeightPtr> sources,
                           std::function<Tensor(const std::vector<Tensor>&)> compute) {
-  std::string identity = transform + "(";
+  std::string identity =
+      fmt::format("{} to {}{}(", transform, to_string(type), format_shape(shape));
   for (const WeightPtr& source : sources) identity += source->identity() + ",";
-  return std::make_shared<DerivedWeight>(type, std::move(shape), identity + ")", std::move(sources),
-                                         std::move(compute));
+  return std::make_shared<DerivedWeight>(type, std::move(shape), identity + ")",
+                                         Recipe{transform, std::move(sources)}, std::move(compute));
+}
+
+bool Weight::is_copied_from_file(const Bytes& elements) {
+  return elements.file() && elements.size() <= kMappingGranule / 2 &&
+         elements.file()->view().size() > kMappingGranule;
+}
+
+std::string Weight::identity_of(ElementType type, const Shape& shape, const Bytes& elements) {
+  if (!elements.file()) return "";
+  return fmt::format("{}{} at {} in {}", static_cast<int>(type), format_shape(shape),
+                     elements.file_offset(), elements.file()->version());
+}
+
+Tensor Weight::values_of(const Bytes& elements) const {
+  if (is_copied_from_file(elements)) {
+    Tensor copy(type_, shape_);
+    MappedFile::Reader(*elements.file()).copy(elements.view(), copy.mutable_data());
+    return read_only(copy);
+  }
+  if (elements.file()) elements.file()->require_unchanged();
+  return Tensor::borrow(type_, shape_, elements.data(), elements.owner());
 }
 
 size_t Weight::size() const { return element_count(shape_); }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "runtime/memory_need.h"
 
 namespace kerf {
 namespace {
@@ -78,8 +79,11 @@ std::vector<Tensor> PipelineRunner::run(const TensorMap& inputs,
     const std::vector<std::string> usual = names_of(stages[i]->graph.outputs());
     if (std::set(usual.begin(), usual.end()) == std::set(wanted[i].begin(), wanted[i].end()))
       wanted[i] = usual;
+    RunContext own = context;
+    for (const auto& [name, tensor] : tensors)
+      own.outer_bytes += inputs.contains(name) ? 0 : memory_of(tensor);
     in_stage(*pipeline_, i, [&] {
-      std::vector<Tensor> results = engines_[i].run(tensors, wanted[i], context);
+      std::vector<Tensor> results = engines_[i].run(tensors, wanted[i], own);
       for (size_t j = 0; j < results.size(); ++j) tensors[wanted[i][j]] = std::move(results[j]);
     });
     std::erase_if(tensors, [&](const auto& entry) {

@@ -15,6 +15,9 @@
 namespace kerf {
 namespace {
 
+/// A node of the model with its values, and the heap that its copies leave behind, as measured.
+constexpr size_t kBytesPerNode = 3 << 10;
+
 /// Maps each operator that Kerf lacks to the first node that has it.
 void find_unknown_operators(const Graph& graph, std::map<std::string, std::string>& unknown,
                             std::set<const Function*>& searched) {
@@ -52,6 +55,7 @@ void require_known_operators(const Graph& graph) {
 Engine::Engine(ModelPtr model, EngineOptions options)
     : model_(std::move(model)),
       options_(std::move(options)),
+      charge_(options_.fixed_memory.charge(model_->graph.nodes().size() * kBytesPerNode)),
       usual_signature_(model_->required_inputs(), model_->graph.outputs()),
       usual_program_(compile(usual_signature_)) {
   for (Value* input : model_->accepted_inputs())
@@ -85,6 +89,7 @@ std::vector<Tensor> Engine::run(const TensorMap& inputs, const std::vector<std::
           ? usual_program_
           : other_programs_.get(signature, [&] { return compile(signature); });
   std::vector<Tensor> results = program->run(given, context);
+  if (context.need) return results;
   // What is read-only lies in an input or a weight. The caller gets memory that nothing shares.
   std::set<const void*> seen;
   for (Tensor& result : results) {

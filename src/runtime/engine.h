@@ -27,6 +27,7 @@ class Engine {
 
   ModelPtr model_;
   EngineOptions options_;
+  FixedMemory::Charge charge_;
   /// Each with its declaration.
   std::vector<std::pair<Value*, TensorInfo>> accepted_inputs_;
   /// The model's required inputs and its outputs.

@@ -1,11 +1,15 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
+#include "runtime/fixed_memory.h"
 #include "runtime/provider.h"
 #include "weights/weight_store.h"
 
 namespace kerf {
+
+class MemoryBudget;
 
 struct EngineOptions {
   /// In order of preference.
@@ -14,7 +18,10 @@ struct EngineOptions {
   size_t threads = 1;
   /// Whether independent steps run at the same time.
   bool overlaps_branches = false;
-  std::shared_ptr<WeightStore> weights = WeightStore::shared();
+  WeightStore weights = WeightStore::shared();
+  FixedMemory fixed_memory = {};
+  /// Null for none. With one, runs take turns, and `weights` is shared with no other session.
+  std::shared_ptr<MemoryBudget> budget = nullptr;
 };
 
 }  // namespace kerf

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
+#include "runtime/memory_budget.h"
 #include "runtime/placement.h"
 #include "runtime/waves.h"
 #include "tensor/shape.h"
@@ -14,7 +15,7 @@ namespace {
 class Planner {
  public:
   Planner(const Schedule& schedule, const Segment& segment, const EngineOptions& options)
-      : schedule_(schedule), segment_(segment), options_(options), weights_(*options.weights) {}
+      : schedule_(schedule), segment_(segment), options_(options), weights_(options.weights) {}
 
   Plan make(std::span<const Tensor> tensors) && {
     for (size_t i = 0; i < segment_.incoming.size(); ++i) {
@@ -37,6 +38,7 @@ class Planner {
       if (!placement.is_view(index)) add_call(index, waves.numbers[index], placement);
     }
     resolve_arena_addresses(placement.blocks().size());
+    gather_weights();
     if (options_.overlaps_branches) group_calls(plan_.calls, options_.threads);
 
     for (const Slot slot : segment_.outgoing) {
@@ -114,10 +116,34 @@ class Planner {
     measure(preparation, call);
     lifetimes_.push_back({preparation.scratch_bytes(), wave, wave});
     plan_.calls.push_back(std::move(call));
+    claims_.push_back(weights_.take_claims());
+  }
+
+  void gather_weights() {
+    for (size_t i = 0; i < plan_.calls.size(); ++i) {
+      Plan::Call& call = plan_.calls[i];
+      size_t loading_bytes = 0;
+      for (const std::shared_ptr<HeldWeight>& weight : claims_[i]) {
+        call.weight_bytes += weight->bytes();
+        loading_bytes = std::max(loading_bytes, weight->loading_bytes());
+        plan_.held.push_back(weight);
+      }
+      plan_.window_bytes = std::max(plan_.window_bytes, call.weight_bytes + loading_bytes);
+      if (!options_.budget || claims_[i].empty()) continue;
+      const auto next = std::find_if_not(claims_.begin() + static_cast<ptrdiff_t>(i) + 1,
+                                         claims_.end(), std::mem_fn(&HeldWeights::empty));
+      call.kernel = options_.budget->streaming(std::move(call.kernel), claims_[i],
+                                               next == claims_.end() ? HeldWeights() : *next);
+    }
+    std::ranges::sort(plan_.held, {},
+                      [](const auto& weight) { return std::pair(weight->bytes(), weight.get()); });
+    plan_.held.erase(std::ranges::unique(plan_.held).begin(), plan_.held.end());
   }
 
   static void measure(const Preparation& preparation, Plan::Call& call) {
     call.shape = preparation.output().shape;
+    if (preparation.has_output(0))
+      call.result_bytes = byte_count(preparation.output().type, call.shape);
     call.flops = call.step->op->flops_per_output(preparation) *
                  static_cast<double>(element_count(call.shape));
     for (const Result& result : preparation.outputs())
@@ -162,7 +188,9 @@ class Planner {
   const Schedule& schedule_;
   const Segment& segment_;
   const EngineOptions& options_;
-  WeightStore& weights_;
+  WeightStore weights_;
+  /// For each call.
+  std::vector<HeldWeights> claims_;
   SlotFacts facts_;
   /// The steps that remain for the run, and their results.
   std::vector<const Step*> steps_;

@@ -5,7 +5,7 @@
 
 #include "runtime/engine_options.h"
 #include "runtime/schedule.h"
-#include "weights/weight_store.h"
+#include "weights/held_weight.h"
 
 namespace kerf {
 
@@ -35,6 +35,9 @@ struct Plan {
     Shape shape = {};
     double flops = 0;
     double bytes = 0;
+    /// The memory of its first result, and of its weights as it holds them.
+    size_t result_bytes = 0;
+    size_t weight_bytes = 0;
   };
 
   /// A tensor that leaves the segment, and is allocated for each run.
@@ -48,7 +51,12 @@ struct Plan {
 
   std::vector<Call> calls;
   std::vector<Export> exports;
+  /// Those that Addresses name.
   std::vector<WeightHandle> weights;
+  /// All that the calls read, each once, from the smallest to the largest.
+  HeldWeights held;
+  /// The most that one call's weights take while they are being loaded.
+  size_t window_bytes = 0;
   size_t arena_bytes = 0;
   size_t export_bytes = 0;
 };

@@ -1,9 +1,11 @@
 #include "runtime/program.h"
 
+#include "passes/divide_weights.h"
 #include "passes/expand.h"
 #include "passes/simplify.h"
 #include "passes/subgraphs.h"
 #include "runtime/execute.h"
+#include "runtime/memory_budget.h"
 #include "tensor/types.h"
 
 namespace kerf {
@@ -11,21 +13,42 @@ namespace {
 
 /// A plan takes some hundred bytes per node, and making one takes about a millisecond.
 constexpr size_t kPlansPerSegment = 32;
+constexpr size_t kFrugalPlansPerSegment = 2;
 constexpr size_t kSubprogramsPerStep = 8;
+/// A step with its node, its values and its part of a few plans, as measured.
+constexpr size_t kBytesPerStep = 6 << 10;
 
 LoweredGraph lower(Graph graph, const EngineOptions& options) {
   expand_composites(graph);
+  if (options.budget) divide_weights(graph);
   if (options.simplifies) simplify(graph);
   return partition_and_lower(std::move(graph), options.providers);
+}
+
+size_t fixed_bytes(const Schedule& schedule) {
+  size_t bytes = 0;
+  for (const Segment& segment : schedule.segments()) bytes += segment.steps.size() * kBytesPerStep;
+  for (Slot slot = 0; slot < schedule.slot_count(); ++slot)
+    bytes += schedule.weight(slot) ? resident_bytes(*schedule.weight(slot)) : 0;
+  return bytes;
+}
+
+/// Whether a dry run can plan the segment.
+bool is_foreseeable(const Segment& segment, std::span<const Tensor> tensors) {
+  for (size_t i = 0; i < segment.incoming.size() && !segment.is_data_dependent(); ++i) {
+    if (segment.is_shaping[i] && is_stand_in(tensors[segment.incoming[i]])) return false;
+  }
+  return !segment.is_data_dependent();
 }
 
 }  // namespace
 
 Program::Program(Graph graph, EngineOptions options)
     : options_(std::move(options)),
-      schedule_(lower(std::move(graph), options_), options_.overlaps_branches) {
+      schedule_(lower(std::move(graph), options_), options_.overlaps_branches),
+      charge_(options_.fixed_memory.charge(fixed_bytes(schedule_))) {
   for (const Segment& segment : schedule_.segments()) {
-    plans_.emplace_back(kPlansPerSegment);
+    plans_.emplace_back(options_.budget ? kFrugalPlansPerSegment : kPlansPerSegment);
     const Step& step = segment.steps.front();
     if (!subgraphs_of(step.op.node()).empty()) subprograms_.try_emplace(&step, kSubprogramsPerStep);
   }
@@ -37,8 +60,8 @@ std::vector<Tensor> Program::run(std::span<const Tensor> inputs, const RunContex
   const std::span<const Segment> segments = schedule_.segments();
   for (size_t i = 0; i < segments.size(); i += 1 + segments[i].companions) {
     const size_t count = 1 + segments[i].companions;
-    if (count == 1) {
-      run_segment(i, tensors, context);
+    if (count == 1 || context.need) {
+      for (size_t j = 0; j < count; ++j) run_segment(i + j, tensors, context);
     } else {
       run_side_by_side(count, context,
                        [&](size_t j, const RunContext& own) { run_segment(i + j, tensors, own); });
@@ -57,11 +80,32 @@ std::vector<Tensor> Program::run(std::span<const Tensor> inputs, const RunContex
 void Program::run_segment(size_t index, std::span<Tensor> tensors,
                           const RunContext& context) const {
   const Segment& segment = schedule_.segments()[index];
+  if (context.need && !is_foreseeable(segment, tensors)) throw Undecided();
   if (segment.is_data_dependent()) return evaluate(segment.steps.front(), tensors, context);
   const auto make = [&] {
     return std::make_shared<Plan>(make_plan(schedule_, segment, tensors, options_));
   };
-  execute(*plans_[index].get(plan_key(segment, tensors), make), tensors, context);
+  const std::shared_ptr<const Plan> plan = plans_[index].get(plan_key(segment, tensors), make);
+  if (context.need) {
+    context.need->add(*plan, live_bytes(tensors, context));
+    for (const Plan::Export& result : plan->exports)
+      tensors[result.slot] =
+          result.constant ? result.constant->values() : stand_in(result.type, result.shape);
+    return;
+  }
+  if (options_.budget) {
+    options_.budget->admit(*plan, live_bytes(tensors, context), context.arena);
+  } else {
+    HeldWeight::load_all(plan->held, context.team);
+  }
+  execute(*plan, tensors, context);
+}
+
+size_t Program::live_bytes(std::span<const Tensor> tensors, const RunContext& context) const {
+  size_t bytes = context.outer_bytes;
+  for (const Tensor& tensor : tensors) bytes += memory_of(tensor);
+  for (const Slot slot : schedule_.inputs()) bytes -= memory_of(tensors[slot]);
+  return bytes;
 }
 
 void Program::evaluate(const Step& step, std::span<Tensor> tensors,
@@ -81,13 +125,17 @@ void Program::evaluate(const Step& step, std::span<Tensor> tensors,
   const auto run = [&](std::string_view attribute, std::vector<Tensor> arguments) {
     // The step's own entry in a profile covers its subgraphs.
     return run_subgraph(step, attribute, std::move(arguments), tensors,
-                        {context.team, context.arena});
+                        {.team = context.team,
+                         .arena = context.arena,
+                         .outer_bytes = options_.budget ? live_bytes(tensors, context) : 0});
   };
   perform({.step = &step, .kernel = nullptr}, context,
           [&] { outputs = step.op->evaluate_with(inputs, run); });
   for (size_t i = 0; i < step.outputs.size(); ++i) {
     if (step.outputs[i] != kNoSlot) tensors[step.outputs[i]] = std::move(outputs.at(i));
   }
+  // The sizes of its results were not known before.
+  if (options_.budget) options_.budget->admit({}, live_bytes(tensors, context), context.arena);
 }
 
 std::vector<Tensor> Program::run_subgraph(const Step& step, std::string_view attribute,

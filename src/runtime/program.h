@@ -25,6 +25,9 @@ class Program {
  private:
   void run_segment(size_t index, std::span<Tensor> tensors, const RunContext& context) const;
 
+  /// The memory that is taken while a segment runs, by tensors other than its own and the inputs.
+  size_t live_bytes(std::span<const Tensor> tensors, const RunContext& context) const;
+
   void evaluate(const Step& step, std::span<Tensor> tensors, const RunContext& context) const;
 
   std::vector<Tensor> run_subgraph(const Step& step, std::string_view attribute,
@@ -33,6 +36,7 @@ class Program {
 
   EngineOptions options_;
   Schedule schedule_;
+  FixedMemory::Charge charge_;
   /// For each step that has subgraphs, their programs by attribute and by the inputs' types and
   /// ranks. Each is compiled when it is first run: a branch need not suit shapes that never take
   /// it.

@@ -67,14 +67,15 @@ class ResultPool::Shelf {
 void ResultPool::provide_for(size_t bytes) {
   if (bytes < kLeastPooledBytes) return;
   if (!shelf_) shelf_ = std::make_shared<Shelf>();
-  shelf_->raise_limit(2 * (bytes + bytes / 8));
+  if (keeps_) shelf_->raise_limit(2 * (bytes + bytes / 8));
 }
 
 Tensor ResultPool::make(ElementType type, const Shape& shape) {
   const size_t bytes = byte_count(type, shape);
   if (!shelf_ || bytes < kLeastPooledBytes) return {type, shape};
   Blocks loan = shelf_->take(bytes);
-  if (loan.empty()) loan.push_back({allocate_pages(with_headroom(bytes)), with_headroom(bytes)});
+  const size_t capacity = keeps_ ? with_headroom(bytes) : bytes;
+  if (loan.empty()) loan.push_back({allocate_pages(capacity), capacity});
   void* const start = loan.front().memory.get();
   auto give_back = [loan = std::move(loan), owner = std::weak_ptr(shelf_)](void*) mutable {
     if (const std::shared_ptr<Shelf> shelf = owner.lock()) shelf->put(loan);

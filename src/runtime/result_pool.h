@@ -12,6 +12,9 @@ namespace kerf {
 /// longer than computing what goes into them. Any thread may drop a tensor, even after the pool.
 class ResultPool {
  public:
+  /// Unless it `keeps`, the memory of a dropped result goes back to the system.
+  explicit ResultPool(bool keeps) : keeps_(keeps) {}
+
   /// Lets the pool keep enough for results of this many bytes in all, twice over: a caller may
   /// hold on to one run's results during the next.
   void provide_for(size_t bytes);
@@ -21,6 +24,7 @@ class ResultPool {
  private:
   class Shelf;
 
+  bool keeps_;
   /// Null until a result is large enough to need it.
   std::shared_ptr<Shelf> shelf_;
 };

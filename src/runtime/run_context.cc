@@ -11,12 +11,17 @@ std::byte* Arena::reserve(size_t bytes) {
   if (!memory_ || bytes > capacity_) {
     // Shapes that have grown tend to grow again, and pages cost nothing until they are touched.
     const size_t capacity = std::max(bytes, 2 * capacity_);
-    memory_.reset();
-    capacity_ = 0;
+    release();
     memory_ = allocate_pages(capacity);
     capacity_ = capacity;
   }
+  used_ = std::max(used_, bytes);
   return memory_.get();
+}
+
+void Arena::release() {
+  memory_.reset();
+  capacity_ = used_ = 0;
 }
 
 std::span<Arena> Arena::branches(size_t count) {

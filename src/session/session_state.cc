@@ -6,11 +6,16 @@
 #include "base/text.h"
 #include "kernels/instruction_limit.h"
 #include "providers/cpu/cpu_provider.h"
+#include "tensor/types.h"
 
 namespace kerf {
 namespace {
 
 constexpr int kMostThreads = 1024;
+/// The pages of Kerf's code that a session comes to touch, and a thread's stack and heap, as
+/// measured.
+constexpr size_t kCodeBytes = size_t{3} << 20;
+constexpr size_t kBytesPerThread = size_t{64} << 10;
 
 size_t count_threads(int wanted) {
   if (wanted < 0 || wanted > kMostThreads) {
@@ -30,11 +35,19 @@ EngineOptions choose_engine_options(const SessionOptions& options,
         fmt::format("the provider {} is not available, so the CPU is used; this build has {}",
                     quote(name), quote_list(provider_names())));
   }
-  return {
+  EngineOptions chosen{
       .providers = {std::make_shared<CpuProvider>(options.optimization == OptimizationLevel::All)},
       .simplifies = options.optimization != OptimizationLevel::None,
       .threads = std::max(count_threads(options.threads), branch_threads),
-      .overlaps_branches = branch_threads > 1};
+      .overlaps_branches = branch_threads > 1 && options.memory_budget == 0};
+  if (!options.cache_dir.empty()) {
+    chosen.weights = WeightStore(std::make_shared<WeightCache>(options.cache_dir));
+  } else if (options.memory_budget > 0) {
+    chosen.weights = WeightStore();
+  }
+  if (options.memory_budget > 0)
+    chosen.budget = std::make_shared<MemoryBudget>(options.memory_budget, chosen.fixed_memory);
+  return chosen;
 }
 
 }  // namespace
@@ -44,12 +57,72 @@ std::vector<std::string> provider_names() { return {std::string(CpuProvider::kNa
 SessionState::SessionState(PipelinePtr pipeline, const SessionOptions& options)
     : pipeline_(std::move(pipeline)),
       engine_options_(choose_engine_options(options, warnings_)),
-      runner_(pipeline_, engine_options_) {}
+      code_charge_(engine_options_.fixed_memory.charge(kCodeBytes +
+                                                       kBytesPerThread * engine_options_.threads)),
+      runner_(pipeline_, engine_options_) {
+  if (!engine_options_.budget) return;
+  require_room_for_smallest_run();
+  return_free_memory();
+}
+
+void SessionState::require_room_for_smallest_run() const {
+  const auto is_open = [](const TensorInfo& input) {
+    return !input.shape || !std::ranges::all_of(*input.shape, [](const Dimension& axis) {
+      return axis.size.has_value();
+    });
+  };
+  MemoryNeed need;
+  try {
+    need = need_for({});
+  } catch (const Error& error) {
+    // Open sizes of 1 need not suit. The first run checks the real ones.
+    if (error.code() != ErrorCode::InvalidInput) throw;
+    need.stop();
+  }
+  if (std::ranges::any_of(pipeline_->input_infos(), is_open)) need.stop();
+  engine_options_.budget->require_room(need);
+}
+
+MemoryNeed SessionState::need_for(const std::map<std::string, Shape>& shapes) const {
+  TensorMap inputs;
+  for (const TensorInfo& input : pipeline_->input_infos()) {
+    if (!has_elements(input.type) || (!input.shape && !shapes.contains(input.name))) {
+      MemoryNeed unknown;
+      unknown.stop();
+      return unknown;
+    }
+    Shape shape;
+    for (const Dimension& axis : input.shape.value_or(std::vector<Dimension>()))
+      shape.push_back(axis.size.value_or(1));
+    inputs[input.name] =
+        stand_in(input.type, shapes.contains(input.name) ? shapes.at(input.name) : shape);
+  }
+  return rehearse(inputs, pipeline_->outputs);
+}
+
+MemoryNeed SessionState::rehearse(const TensorMap& inputs,
+                                  const std::vector<std::string>& outputs) const {
+  MemoryNeed need;
+  Team alone;
+  Arena unused;
+  const DenormalsFlushed flushed;
+  try {
+    runner_.run(inputs, outputs, {.team = alone, .arena = unused, .need = &need});
+  } catch (const Undecided&) {
+    need.stop();
+  }
+  return need;
+}
 
 std::vector<Tensor> SessionState::run(const TensorMap& inputs,
                                       const std::vector<std::string>& outputs,
                                       std::vector<LayerProfile>* profile) const {
-  Arena arena;
+  std::unique_lock turn(turn_, std::defer_lock);
+  if (engine_options_.budget) {
+    turn.lock();
+    engine_options_.budget->require_room(rehearse(inputs, outputs));
+  }
+  Arena arena(turn.owns_lock());
   if (const std::scoped_lock lock(mutex_); !idle_arenas_.empty()) {
     arena = std::move(idle_arenas_.back());
     idle_arenas_.pop_back();

@@ -3,8 +3,10 @@
 #include <mutex>
 #include <vector>
 
+#include "base/memory.h"
 #include "kerf/session_options.h"
 #include "pipeline/pipeline_runner.h"
+#include "runtime/memory_budget.h"
 
 namespace kerf {
 
@@ -24,11 +26,26 @@ class SessionState {
   std::vector<Tensor> run(const TensorMap& inputs, const std::vector<std::string>& outputs,
                           std::vector<LayerProfile>* profile = nullptr) const;
 
+  /// Plans a run for all the outputs, on inputs of these shapes. An input that they do not name has
+  /// its declared shape, with 1 for each open size.
+  MemoryNeed need_for(const std::map<std::string, Shape>& shapes) const;
+
  private:
+  MemoryNeed rehearse(const TensorMap& inputs, const std::vector<std::string>& outputs) const;
+  void require_room_for_smallest_run() const;
+
+  /// The session's memory is all freed before this ends.
+  struct HeapReturner {
+    ~HeapReturner() { return_free_memory(); }
+  } heap_returner_;
   PipelinePtr pipeline_;
   std::vector<std::string> warnings_;
   EngineOptions engine_options_;
+  FixedMemory::Charge code_charge_;
   PipelineRunner runner_;
+
+  /// Under a budget, runs take turns.
+  mutable std::mutex turn_;
 
   mutable std::mutex mutex_;
   /// As many as there have been runs at once.

@@ -161,9 +161,13 @@ Tensor convert(const Tensor& tensor, ElementType type) {
   return result;
 }
 
+bool is_aligned(ElementType type, const void* elements) {
+  const auto alignment = static_cast<size_t>(std::clamp(bit_width(type) / 8, 1, 8));
+  return reinterpret_cast<uintptr_t>(elements) % alignment == 0;
+}
+
 Tensor aligned(const Tensor& tensor) {
-  const auto alignment = static_cast<size_t>(std::clamp(bit_width(tensor.type()) / 8, 1, 8));
-  return reinterpret_cast<uintptr_t>(tensor.data()) % alignment == 0 ? tensor : tensor.clone();
+  return is_aligned(tensor.type(), tensor.data()) ? tensor : tensor.clone();
 }
 
 }  // namespace kerf

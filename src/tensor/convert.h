@@ -44,5 +44,6 @@ std::vector<T> to_vector(const Tensor& tensor) {
 
 /// `tensor` itself if its elements are aligned, and else a copy. Weights in a file seldom are.
 Tensor aligned(const Tensor& tensor);
+bool is_aligned(ElementType type, const void* elements);
 
 }  // namespace kerf

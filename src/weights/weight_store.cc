@@ -1,53 +1,58 @@
 #include "weights/weight_store.h"
 
-#include "base/memory.h"
+#include <map>
+#include <mutex>
+#include <utility>
+
+#include "weights/held_weight.h"
 
 namespace kerf {
 
-std::shared_ptr<WeightStore> WeightStore::shared() {
-  static const auto store = std::make_shared<WeightStore>();
-  return store;
+const void* WeightHandle::address() const { return held_ ? held_->data() : nullptr; }
+
+struct WeightStore::Table {
+  std::mutex mutex;
+  /// By the weight's identity and the layout's name.
+  std::map<std::pair<std::string, std::string>, std::weak_ptr<HeldWeight>> entries;
+  size_t entries_after_sweep = 0;
+};
+
+WeightStore::WeightStore(std::shared_ptr<const WeightCache> cache)
+    : table_(std::make_shared<Table>()), cache_(std::move(cache)) {}
+
+WeightStore WeightStore::shared() {
+  static const WeightStore kStore;
+  return kStore;
 }
 
 WeightHandle WeightStore::packed(const WeightPtr& weight, const Layout& layout) {
-  return find_or_make(*weight, layout.name, [&] {
-    const std::shared_ptr<std::byte> storage = allocate_pages(layout.bytes);
-    layout.pack(weight->unaligned_values(), storage.get());
-    weight->release_pages();
-    return Tensor::borrow(ElementType::UInt8, {static_cast<int64_t>(layout.bytes)}, storage.get(),
-                          storage);
-  });
+  return claim(weight, layout, true);
 }
 
 WeightHandle WeightStore::plain(const WeightPtr& weight) {
-  return find_or_make(*weight, "plain", [&] {
-    Tensor values = weight->values();
-    weight->release_pages();
-    return values;
-  });
+  return claim(weight, {.name = "plain", .pack = nullptr}, true);
 }
 
 WeightHandle WeightStore::unaligned(const WeightPtr& weight) {
-  return find_or_make(*weight, "unaligned", [&] { return weight->unaligned_values(); });
+  return claim(weight, {.name = "unaligned", .pack = nullptr}, false);
 }
 
-WeightHandle WeightStore::find_or_make(const Weight& weight, const std::string& layout,
-                                       const std::function<Tensor()>& make) {
-  const std::pair key(weight.identity(), layout);
-  {
-    const std::scoped_lock lock(mutex_);
-    if (auto entry = entries_[key].lock()) return WeightHandle(std::move(entry));
+std::vector<std::shared_ptr<HeldWeight>> WeightStore::take_claims() {
+  return std::exchange(claims_, {});
+}
+
+WeightHandle WeightStore::claim(const WeightPtr& weight, const Layout& layout, bool aligns) {
+  const std::scoped_lock lock(table_->mutex);
+  auto& entries = table_->entries;
+  std::weak_ptr<HeldWeight>& entry = entries[{weight->identity(), layout.name}];
+  std::shared_ptr<HeldWeight> held = entry.lock();
+  if (!held) entry = held = std::make_shared<HeldWeight>(weight, layout, aligns, cache_);
+  if (entries.size() > 2 * table_->entries_after_sweep) {
+    std::erase_if(entries, [](const auto& other) { return other.second.expired(); });
+    table_->entries_after_sweep = entries.size();
   }
-  // Packing is slow, so it is done outside the lock; if two threads race, one result is dropped.
-  auto made = std::make_shared<const Tensor>(make());
-  const std::scoped_lock lock(mutex_);
-  if (auto entry = entries_[key].lock()) return WeightHandle(std::move(entry));
-  entries_[key] = made;
-  if (entries_.size() > 2 * entries_after_sweep_) {
-    std::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });
-    entries_after_sweep_ = entries_.size();
-  }
-  return WeightHandle(std::move(made));
+  claims_.push_back(held);
+  return WeightHandle(std::move(held));
 }
 
 }  // namespace kerf

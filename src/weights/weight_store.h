@@ -2,21 +2,24 @@
 
 #include <cstddef>
 #include <functional>
-#include <map>
 #include <memory>
-#include <mutex>
 #include <string>
+#include <vector>
 
 #include "graph/weight.h"
 
 namespace kerf {
 
+class HeldWeight;
+class WeightCache;
+
 /// How a kernel wants a weight laid out.
 struct Layout {
-  /// Two layouts of the same name must give the same bytes from the same weight.
+  /// Two layouts of the same name must give the same bytes from the same weight, in any process.
   std::string name;
   size_t bytes = 0;
-  /// Fills `packed` from the weight's elements, which may lie at any address.
+  /// Fills `packed` from the weight's elements, which may lie at any address. It is called later,
+  /// from any thread, and perhaps in every run.
   std::function<void(const Tensor& source, void* packed)> pack;
 };
 
@@ -26,42 +29,53 @@ class WeightHandle {
  public:
   WeightHandle() = default;
 
-  /// Null for an empty handle.
+  /// Null for an empty handle. The bytes are there until the kernel returns.
   template <typename T = void>
   const T* data() const {
-    return entry_ ? static_cast<const T*>(entry_->data()) : nullptr;
+    return static_cast<const T*>(address());
   }
 
  private:
   friend class WeightStore;
-  explicit WeightHandle(std::shared_ptr<const Tensor> entry) : entry_(std::move(entry)) {}
+  explicit WeightHandle(std::shared_ptr<HeldWeight> held) : held_(std::move(held)) {}
 
-  std::shared_ptr<const Tensor> entry_;
+  const void* address() const;
+
+  std::shared_ptr<HeldWeight> held_;
 };
 
-/// Holds each weight once per layout, for as long as a handle to it lives. Thread-safe.
+/// Holds each weight once per layout, for as long as a handle to it lives. Making a handle reads
+/// nothing. Copies of a store hold the same weights, and each thread needs its own copy.
 class WeightStore {
  public:
-  /// The store that all sessions of this process share.
-  static std::shared_ptr<WeightStore> shared();
+  /// With a cache, packed weights are mapped from there, and are added to it.
+  explicit WeightStore(std::shared_ptr<const WeightCache> cache = nullptr);
 
-  /// The weight in a layout. Once it is packed, its source's pages are released.
+  /// The store that the sessions of this process share, unless they have a cache or a budget.
+  static WeightStore shared();
+
+  /// The weight in a layout.
   WeightHandle packed(const WeightPtr& weight, const Layout& layout);
 
-  /// The elements in their own order. They stay in their file unless alignment demands a copy.
+  /// The elements in their own order. Large ones stay in their file unless alignment demands a
+  /// copy.
   WeightHandle plain(const WeightPtr& weight);
 
-  /// The elements at any address, for a kernel that copies them as bytes. An embedding table is
-  /// then read only in the rows that are used.
+  /// The elements at any address, for a kernel that copies them as bytes.
   WeightHandle unaligned(const WeightPtr& weight);
 
- private:
-  WeightHandle find_or_make(const Weight& weight, const std::string& layout,
-                            const std::function<Tensor()>& make);
+  /// What this copy has made handles to since it was last asked.
+  std::vector<std::shared_ptr<HeldWeight>> take_claims();
 
-  std::mutex mutex_;
-  std::map<std::pair<std::string, std::string>, std::weak_ptr<const Tensor>> entries_;
-  size_t entries_after_sweep_ = 0;
+ private:
+  struct Table;
+
+  /// A layout that does not pack stands for the elements as they are.
+  WeightHandle claim(const WeightPtr& weight, const Layout& layout, bool aligns);
+
+  std::shared_ptr<Table> table_;
+  std::shared_ptr<const WeightCache> cache_;
+  std::vector<std::shared_ptr<HeldWeight>> claims_;
 };
 
 }  // namespace kerf

@@ -18,7 +18,7 @@ Rotation::Rotation(Preparation& preparation, size_t cosines, size_t head_size, b
       is_interleaved_(is_interleaved) {
   const size_t bytes = preparation.count(cosines) * sizeof(float);
   const Layout layout{
-      .name = "rotary", .bytes = bytes, .pack = [&](const Tensor& source, void* out) {
+      .name = "rotary", .bytes = bytes, .pack = [bytes](const Tensor& source, void* out) {
         std::memcpy(out, source.data(), bytes);
       }};
   for (size_t i = 0; i < tables_.size(); ++i) {

@@ -10,7 +10,9 @@ PackedInput::PackedInput(Preparation& preparation, size_t input, const std::stri
   const size_t bytes = checked_multiply(floats, sizeof(float));
   if (preparation.is_weight(input)) {
     weight_ = preparation.take_packed(
-        input, {.name = layout, .bytes = bytes, .pack = [&](const Tensor& source, void* packed) {
+        input, {.name = layout,
+                .bytes = bytes,
+                .pack = [pack = std::move(pack)](const Tensor& source, void* packed) {
                   pack(source.data(), static_cast<float*>(packed));
                 }});
   } else {

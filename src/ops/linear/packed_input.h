@@ -10,6 +10,7 @@ namespace kerf::ops {
 /// anything else is packed into scratch in every run.
 class PackedInput {
  public:
+  /// It is kept, as a Layout's is.
   using Pack = std::function<void(const void* source, float* packed)>;
 
   PackedInput(Preparation& preparation, size_t input, const std::string& layout, size_t floats,

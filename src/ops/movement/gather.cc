@@ -2,6 +2,8 @@
 #include <cstring>
 #include <utility>
 
+#include "base/bytes.h"
+#include "base/mapped_file.h"
 #include "ops/movement/index_tuples.h"
 #include "ops/registry.h"
 #include "tensor/strided_walk.h"
@@ -9,6 +11,18 @@
 
 namespace kerf::ops {
 namespace {
+
+/// The table, if its rows are best read from its file one by one. Through the mapping, a few
+/// scattered rows would soon bring all of it into memory.
+const Bytes* table_on_disk(const Preparation& preparation, size_t rows, size_t row_bytes) {
+  // A read takes about as long as copying 4 KiB.
+  constexpr size_t kLongRowBytes = 1024;
+  constexpr size_t kMostShortRows = 4096;
+  const Bytes* table = preparation.is_weight(0) ? preparation[0].constant->raw_elements() : nullptr;
+  const bool suits = table && table->file() && table->size() > 2 * kMappingGranule &&
+                     (row_bytes >= kLongRowBytes || rows <= kMostShortRows);
+  return suits ? table : nullptr;
+}
 
 class Gather final : public Operator {
  public:
@@ -40,14 +54,27 @@ class Gather final : public Operator {
         element_count(shape, axis + 1, shape.size()) * element_size(preparation.type(0));
     const size_t count = preparation.count(1);
     const ElementType index_type = preparation.type(1);
-    return [=](const Buffers& buffers) {
+    const auto for_rows = [=](const Buffers& buffers, const auto& copy) {
       buffers.team().for_ranges(outer * count, row_bytes / 4 + 8, [&](size_t begin, size_t end) {
         for (size_t row = begin; row < end; ++row) {
           const int64_t index =
               resolve_index(read_index(buffers.in(1), index_type, row % count), size);
-          std::memcpy(buffers.out() + row * row_bytes,
-                      buffers.in(0) + (row / count * size + index) * row_bytes, row_bytes);
+          copy((row / count * size + index) * row_bytes, buffers.out() + row * row_bytes);
         }
+      });
+    };
+    if (const Bytes* table = table_on_disk(preparation, outer * count, row_bytes)) {
+      preparation.mark_taken(0);
+      return [=, table = *table](const Buffers& buffers) {
+        const MappedFile::Reader reader(*table.file());
+        for_rows(buffers, [&](size_t offset, std::byte* out) {
+          reader.copy(table.view().substr(offset, row_bytes), out);
+        });
+      };
+    }
+    return [=](const Buffers& buffers) {
+      for_rows(buffers, [&](size_t offset, std::byte* out) {
+        std::memcpy(out, buffers.in(0) + offset, row_bytes);
       });
     };
   }

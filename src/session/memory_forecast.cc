@@ -1,0 +1,46 @@
+#include "session/memory_forecast.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "session/session_state.h"
+
+namespace kerf {
+namespace {
+
+size_t stored_weight_bytes(const PipelineDefinition& pipeline) {
+  size_t total = 0;
+  for (const ModelPtr& stage : pipeline.stages) {
+    for (const Value& value : stage->graph.values())
+      total += value.initializer ? value.initializer->byte_size() : 0;
+  }
+  return total;
+}
+
+}  // namespace
+
+MemoryForecast forecast_memory(const PipelinePtr& pipeline, SessionOptions options,
+                               const std::map<std::string, Shape>& shapes) {
+  MemoryForecast forecast;
+  options.cache_dir.clear();
+  options.memory_budget = 0;
+  {
+    const SessionState session(pipeline, options);
+    const MemoryNeed need = session.need_for(shapes);
+    forecast.is_complete = need.is_complete();
+    const size_t weights =
+        std::max(need.weight_bytes(), need.is_complete() ? 0 : stored_weight_bytes(*pipeline));
+    forecast.peak_bytes = session.engine_options().fixed_memory.bytes() + weights +
+                          need.arena_bytes() + need.tensor_bytes();
+  }
+  // Under a budget, the same model is lowered otherwise.
+  options.memory_budget = SIZE_MAX;
+  const SessionState session(pipeline, options);
+  const MemoryNeed need = session.need_for(shapes);
+  forecast.smallest_budget_bytes =
+      MemoryBudget::smallest_for(need, session.engine_options().fixed_memory);
+  forecast.largest_part = need.culprit();
+  return forecast;
+}
+
+}  // namespace kerf

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+
+#include "base/thread_pool.h"
+#include "weights/weight_cache.h"
+#include "weights/weight_store.h"
+
+namespace kerf {
+
+/// One weight in one layout, which is loaded when it is first wanted. Thread-safe but for unload().
+class HeldWeight {
+ public:
+  /// A layout that does not pack stands for the elements as they are, copied only if it `aligns`.
+  HeldWeight(WeightPtr source, Layout layout, bool aligns,
+             std::shared_ptr<const WeightCache> cache);
+
+  const Weight& source() const { return *source_; }
+
+  /// The memory that it takes while it is loaded.
+  size_t bytes() const { return bytes_; }
+  /// The most memory besides that which loading it takes.
+  size_t loading_bytes() const { return loading_bytes_; }
+
+  bool is_loaded() const { return data_.load(std::memory_order_acquire) != nullptr; }
+
+  const void* data() {
+    const void* data = data_.load(std::memory_order_acquire);
+    return data ? data : load(nullptr);
+  }
+
+  /// Hints that it will be loaded soon.
+  void read_ahead();
+
+  /// Frees its memory. Nothing may be reading it.
+  void unload();
+
+  /// Loads those that are not loaded yet, on all the team's threads.
+  static void load_all(std::span<const std::shared_ptr<HeldWeight>> weights, Team& team);
+
+ private:
+  /// A weight that is packed goes into `room`, unless that is null.
+  const void* load(std::shared_ptr<std::byte> room);
+  std::shared_ptr<const void> pack(std::shared_ptr<std::byte> room);
+
+  WeightPtr source_;
+  Layout layout_;
+  bool aligns_;
+  std::shared_ptr<const WeightCache> cache_;
+  size_t bytes_ = 0;
+  size_t loading_bytes_ = 0;
+
+  std::mutex mutex_;
+  std::optional<WeightCache::Entry> cache_entry_;
+  std::shared_ptr<const void> storage_;
+  std::atomic<const void*> data_ = nullptr;
+};
+
+using HeldWeights = std::vector<std::shared_ptr<HeldWeight>>;
+
+/// The memory that a weight takes whether or not it is loaded: that of the elements which lie in no
+/// file, its own or its sources'.
+size_t resident_bytes(const Weight& weight);
+
+}  // namespace kerf
