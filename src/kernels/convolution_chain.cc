@@ -43,18 +43,20 @@ class ConvolutionChain::Task {
  public:
   Task(const ConvolutionChain& chain, const Operands& operands, size_t image, size_t slice,
        std::byte* scratch)
-      : chain_(chain), operands_(operands), image_(image), slice_(slice), scratch_(scratch) {}
+      : chain_(chain),
+        operands_(operands),
+        image_(image),
+        slice_(slice),
+        scratch_(scratch),
+        done_(reinterpret_cast<int64_t*>(scratch)) {}
 
   /// Computes the rows from `begin` up to `end`. If the task `resumes` after the band above, the
-  /// rings still hold the rows that the two share.
+  /// scratch still holds the rows that the two share.
   void run(int64_t begin, int64_t end, bool resumes) {
     const size_t last = chain_.links_.size() - 1;
     done_[last] = begin;
-    for (size_t index = last; index > 0; --index) {
-      const WindowAxis& height = chain_.links_[index].shape.window.height;
-      done_[index - 1] =
-          resumes ? rows_needed(height, done_[index]) : first_needed(height, done_[index]);
-    }
+    for (size_t index = last; index > 0 && !resumes; --index)
+      done_[index - 1] = first_needed(chain_.links_[index].shape.window.height, done_[index]);
     advance(last, end);
   }
 
@@ -125,10 +127,11 @@ class ConvolutionChain::Task {
   size_t slice_;
   std::byte* scratch_;
   /// For each link, the image's row that it computes next.
-  std::array<int64_t, kMostLayers> done_ = {};
+  int64_t* done_;
 };
 
-ConvolutionChain::ConvolutionChain(std::vector<ConvolutionShape> shapes, size_t threads)
+ConvolutionChain::ConvolutionChain(std::vector<ConvolutionShape> shapes, size_t threads,
+                                   bool saves_memory)
     : threads_(threads) {
   for (size_t i = 1; i < shapes.size(); ++i) shapes[i].in_stride = padded(shapes[i].in_channels);
   const size_t middle = shapes[0].is_depthwise() ? 0 : 1;
@@ -138,11 +141,11 @@ ConvolutionChain::ConvolutionChain(std::vector<ConvolutionShape> shapes, size_t 
   if (shapes.size() > 1 && std::ranges::none_of(shapes, is_empty)) {
     link(shapes, 0);
     const bool has_bands = fits_cache() && shares_rows_well(shapes[middle].window, threads);
-    if (!has_bands) {
+    if (!has_bands && !saves_memory) {
       // Too wide or too low for bands of all channels. A depthwise layer can still follow the one
       // before it slice by slice, with which threads share no work, and each reads its own weights.
       links_.clear();
-      if (middle == 1) link(std::span(shapes).first(2), kSliceChannels);
+      if (middle == 1 && shapes[1].is_depthwise()) link(std::span(shapes).first(2), kSliceChannels);
     }
   }
   make_algorithms();
@@ -169,15 +172,17 @@ void ConvolutionChain::link(std::span<const ConvolutionShape> shapes, size_t sli
   const size_t least_rows = ceil_divide(kLeastStepPixels, static_cast<size_t>(last.width.output));
   links_.back().step = ceil_divide(rows, std::max<size_t>(rows / least_rows, 1));
 
-  ring_bytes_ = 0;
+  ring_bytes_ = round_up(links_.size() * sizeof(int64_t), kAlignment);
   for (size_t i = links_.size() - 1; i > 0; --i) {
     ConvolutionShape& reader = links_[i].shape;
     Link& writer = links_[i - 1];
     if (slices_ > 1)
       reader.in_stride =
           padded(std::max(slice_channels, channels - (slices_ - 1) * slice_channels));
-    writer.step = writer.ring_rows = std::min(rows_under(reader.window.height, links_[i].step),
-                                              static_cast<size_t>(reader.window.height.input));
+    writer.ring_rows = std::min(rows_under(reader.window.height, links_[i].step),
+                                static_cast<size_t>(reader.window.height.input));
+    writer.step = std::min(links_[i].step * static_cast<size_t>(reader.window.height.stride),
+                           writer.ring_rows);
     writer.ring_offset = ring_bytes_;
     ring_bytes_ += pixel_bytes(writer.ring_rows * static_cast<size_t>(reader.window.width.input),
                                reader.in_stride);

@@ -10,12 +10,12 @@
 
 namespace kerf::kernels {
 
-/// Convolutions of which each feeds only the next: one of any kind, or a depthwise one with a
-/// neighbour of one group on either side or both. They advance together a few rows at a time, so
-/// that what passes between them stays in the cache.
+/// Convolutions of which each feeds only the next. They advance together a few rows at a time, so
+/// that what passes between them stays in the cache. If there are several, each is depthwise or of
+/// one group.
 class ConvolutionChain {
  public:
-  static constexpr size_t kMostLayers = 3;
+  static constexpr size_t kMostLayers = 24;
 
   struct Layer {
     /// From the layer's pack_filter().
@@ -34,8 +34,9 @@ class ConvolutionChain {
     std::byte* scratch;
   };
 
-  /// The chain chooses `in_stride` for all layers but the first.
-  ConvolutionChain(std::vector<ConvolutionShape> shapes, size_t threads);
+  /// The chain chooses `in_stride` for all layers but the first. Unless it `saves_memory`, it runs
+  /// layers on whole images where that is faster.
+  ConvolutionChain(std::vector<ConvolutionShape> shapes, size_t threads, bool saves_memory = false);
 
   const Convolution& layer(size_t index) const;
   size_t scratch_bytes() const;
@@ -68,7 +69,7 @@ class ConvolutionChain {
   /// A task is one slice of one band of an image's rows.
 
   size_t bands_ = 1;
-  /// A member's scratch holds the rings, and then what the algorithms need.
+  /// A member's scratch holds its progress, the rings, and then what the algorithms need.
   size_t ring_bytes_ = 0;
   size_t member_bytes_ = 0;
 

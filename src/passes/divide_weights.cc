@@ -94,7 +94,8 @@ bool divide_layer(const Node& node, Patch& patch) {
   }
   const Value* weights = node.input(1);
   const Node* transpose = node.is("MatMul") ? match::producer(weights, "Transpose") : nullptr;
-  if (transpose && ops::permutation_of(transpose->attributes, 2) == Shape{1, 0})
+  if (transpose && weights->facts.has_rank(2) &&
+      ops::permutation_of(transpose->attributes, 2) == Shape{1, 0})
     weights = transpose->input(0);
   if (!node.is("Conv") && !weights->facts.has_rank(2)) return false;
   const std::vector<Part> parts = parts_of(weights, patch);

@@ -22,21 +22,18 @@ void tidy_after(const HeldWeight& weight) {
 }  // namespace
 
 size_t MemoryBudget::smallest_for(const MemoryNeed& need, const FixedMemory& fixed) {
-  const size_t working =
-      checked_add(checked_add(need.arena_bytes(), need.tensor_bytes()), need.window_bytes());
-  return round_up(checked_add(working, fixed.bytes() + kSafetyBytes), kMebibyte);
+  return round_up(checked_add(need.working_bytes(), fixed.bytes() + kSafetyBytes), kMebibyte);
 }
 
 void MemoryBudget::require_room(const MemoryNeed& need) const {
-  const size_t smallest = smallest_for(need, fixed_);
-  if (smallest <= bytes_) return;
+  if (has_room(need)) return;
   const std::string culprit =
       need.culprit().empty() ? "" : fmt::format("; the largest part is {}", need.culprit());
   fail(ErrorCode::OutOfMemory,
        "the memory budget of {} is too small: the smallest that {} do is {} MiB{}; raise the "
        "budget, or use smaller inputs",
        format_bytes(static_cast<double>(bytes_)), need.is_complete() ? "would" : "might",
-       smallest / kMebibyte, culprit);
+       smallest_for(need, fixed_) / kMebibyte, culprit);
 }
 
 void MemoryBudget::admit(const Plan& plan, size_t live_bytes, Arena& arena) {

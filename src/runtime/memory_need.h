@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 
+#include "base/arithmetic.h"
 #include "kerf/tensor.h"
 #include "runtime/plan.h"
 
@@ -30,8 +31,10 @@ class MemoryNeed {
   size_t arena_bytes() const { return arena_bytes_; }
   /// The most that the tensors outside the arena take at once, results included.
   size_t tensor_bytes() const { return tensor_bytes_; }
-  /// The most that one kernel's weights take while they are loaded for it.
-  size_t window_bytes() const { return window_bytes_; }
+  /// Those two, and the most that one kernel's weights take while they are loaded for it.
+  size_t working_bytes() const {
+    return checked_add(checked_add(arena_bytes_, tensor_bytes_), window_bytes_);
+  }
 
   /// The largest thing that has to be in memory whole, in words.
   const std::string& culprit() const { return culprit_; }

@@ -33,9 +33,10 @@ MemoryForecast forecast_memory(const PipelinePtr& pipeline, SessionOptions optio
     forecast.peak_bytes = session.engine_options().fixed_memory.bytes() + weights +
                           need.arena_bytes() + need.tensor_bytes();
   }
-  // Under a budget, the same model is lowered otherwise.
+  // Under a budget the model is lowered otherwise, and otherwise again once it does not fit.
   options.memory_budget = SIZE_MAX;
   const SessionState session(pipeline, options);
+  session.engine_options().budget->set_bytes(0);
   const MemoryNeed need = session.need_for(shapes);
   forecast.smallest_budget_bytes =
       MemoryBudget::smallest_for(need, session.engine_options().fixed_memory);

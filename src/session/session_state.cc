@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "kernels/instruction_limit.h"
 #include "providers/cpu/cpu_provider.h"
-#include "tensor/types.h"
+#include "session/rehearsal.h"
 
 namespace kerf {
 namespace {
@@ -36,7 +36,9 @@ EngineOptions choose_engine_options(const SessionOptions& options,
                     quote(name), quote_list(provider_names())));
   }
   EngineOptions chosen{
-      .providers = {std::make_shared<CpuProvider>(options.optimization == OptimizationLevel::All)},
+      .providers = {std::make_shared<CpuProvider>(options.optimization == OptimizationLevel::All
+                                                      ? CpuProvider::Aim::Speed
+                                                      : CpuProvider::Aim::None)},
       .simplifies = options.optimization != OptimizationLevel::None,
       .threads = std::max(count_threads(options.threads), branch_threads),
       .overlaps_branches = branch_threads > 1 && options.memory_budget == 0};
@@ -84,43 +86,39 @@ void SessionState::require_room_for_smallest_run() const {
 }
 
 MemoryNeed SessionState::need_for(const std::map<std::string, Shape>& shapes) const {
-  TensorMap inputs;
-  for (const TensorInfo& input : pipeline_->input_infos()) {
-    if (!has_elements(input.type) || (!input.shape && !shapes.contains(input.name))) {
-      MemoryNeed unknown;
-      unknown.stop();
-      return unknown;
-    }
-    Shape shape;
-    for (const Dimension& axis : input.shape.value_or(std::vector<Dimension>()))
-      shape.push_back(axis.size.value_or(1));
-    inputs[input.name] =
-        stand_in(input.type, shapes.contains(input.name) ? shapes.at(input.name) : shape);
+  if (const std::optional<TensorMap> inputs = stand_in_inputs(*pipeline_, shapes)) {
+    const std::scoped_lock turn(turn_);
+    return choose_runner(*inputs, pipeline_->outputs).need;
   }
-  return rehearse(inputs, pipeline_->outputs);
+  MemoryNeed unknown;
+  unknown.stop();
+  return unknown;
 }
 
-MemoryNeed SessionState::rehearse(const TensorMap& inputs,
-                                  const std::vector<std::string>& outputs) const {
-  MemoryNeed need;
-  Team alone;
-  Arena unused;
-  const DenormalsFlushed flushed;
-  try {
-    runner_.run(inputs, outputs, {.team = alone, .arena = unused, .need = &need});
-  } catch (const Undecided&) {
-    need.stop();
+SessionState::Choice SessionState::choose_runner(const TensorMap& inputs,
+                                                 const std::vector<std::string>& outputs) const {
+  Choice usual{runner_, rehearse(runner_, inputs, outputs)};
+  const MemoryBudget* budget = engine_options_.budget.get();
+  if (!budget || budget->has_room(usual.need) || !engine_options_.simplifies) return usual;
+  if (!banded_runner_) {
+    EngineOptions options = engine_options_;
+    options.providers.back() = std::make_shared<CpuProvider>(CpuProvider::Aim::Memory);
+    banded_runner_.emplace(pipeline_, options);
   }
-  return need;
+  Choice banded{*banded_runner_, rehearse(*banded_runner_, inputs, outputs)};
+  return banded.need.working_bytes() < usual.need.working_bytes() ? banded : usual;
 }
 
 std::vector<Tensor> SessionState::run(const TensorMap& inputs,
                                       const std::vector<std::string>& outputs,
                                       std::vector<LayerProfile>* profile) const {
   std::unique_lock turn(turn_, std::defer_lock);
+  const PipelineRunner* runner = &runner_;
   if (engine_options_.budget) {
     turn.lock();
-    engine_options_.budget->require_room(rehearse(inputs, outputs));
+    const Choice choice = choose_runner(inputs, outputs);
+    engine_options_.budget->require_room(choice.need);
+    runner = &choice.runner;
   }
   Arena arena(turn.owns_lock());
   if (const std::scoped_lock lock(mutex_); !idle_arenas_.empty()) {
@@ -130,7 +128,7 @@ std::vector<Tensor> SessionState::run(const TensorMap& inputs,
   const DenormalsFlushed flushed;
   Team team(engine_options_.threads);
   std::vector<Tensor> results =
-      runner_.run(inputs, outputs, {.team = team, .arena = arena, .profile = profile});
+      runner->run(inputs, outputs, {.team = team, .arena = arena, .profile = profile});
   const std::scoped_lock lock(mutex_);
   idle_arenas_.push_back(std::move(arena));
   return results;

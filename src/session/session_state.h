@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "base/memory.h"
@@ -31,7 +32,14 @@ class SessionState {
   MemoryNeed need_for(const std::map<std::string, Shape>& shapes) const;
 
  private:
-  MemoryNeed rehearse(const TensorMap& inputs, const std::vector<std::string>& outputs) const;
+  struct Choice {
+    const PipelineRunner& runner;
+    MemoryNeed need;
+  };
+
+  /// The usual runner, unless the run does not fit the budget and takes less in bands. The caller
+  /// has the turn.
+  Choice choose_runner(const TensorMap& inputs, const std::vector<std::string>& outputs) const;
   void require_room_for_smallest_run() const;
 
   /// The session's memory is all freed before this ends.
@@ -46,6 +54,8 @@ class SessionState {
 
   /// Under a budget, runs take turns.
   mutable std::mutex turn_;
+  /// Compiled when the first run does not fit.
+  mutable std::optional<PipelineRunner> banded_runner_;
 
   mutable std::mutex mutex_;
   /// As many as there have been runs at once.

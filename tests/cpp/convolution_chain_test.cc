@@ -46,7 +46,7 @@ class Chains : public KernelTest {
   }
 
   /// The chain gives the very floats that its layers give one after the other.
-  void check() {
+  void check(bool saves_memory = false) {
     const Window& first = shapes_[0].window;
     const std::vector<float> in =
         random_floats(static_cast<size_t>(first.batch * first.height.input * first.width.input) *
@@ -73,8 +73,8 @@ class Chains : public KernelTest {
           .residual =
               &shape == &last ? random_choice<const float*>({nullptr, residual.data()}) : nullptr,
           .residual_stride = shape.out_channels,
-          .activation =
-              random_choice<Activation>({{Activation::Kind::Swish, 1}, {Activation::Kind::Tanh}})};
+          .activation = random_choice<Activation>(
+              {{Activation::Kind::Clamp, -1, 1}, {Activation::Kind::Tanh}})};
       operands.layers[filters.size() - 1] = {packed.data(), epilogue};
       std::vector<float> out(shape.window.output_pixels() * shape.out_channels);
       Team alone;
@@ -95,7 +95,7 @@ class Chains : public KernelTest {
     ASSERT_TRUE(agree(plain_sums, expected_sums, 1e-5));
 
     for (const size_t threads : {1, 2, 3}) {
-      const ConvolutionChain chain(shapes_, threads);
+      const ConvolutionChain chain(shapes_, threads, saves_memory);
       const auto scratch = allocate(chain.scratch_bytes());
       std::vector<float> out(expected.size(), kUntouched);
       std::vector<float> sums(sum_count, kUntouched);
@@ -143,6 +143,18 @@ TEST_P(Chains, InSlicesOfChannels) {
     add(random_depthwise());
     if (trial % 2 == 0) add({}, 5);
     ASSERT_NO_FATAL_FAILURE(check()) << "trial " << trial;
+  }
+}
+
+TEST_P(Chains, OfManyLayersToSaveMemory) {
+  for (int trial = 0; trial < 25; ++trial) {
+    start(random_integer(1, 2), random_integer(1, 90), random_integer(1, 40), 2);
+    for (int64_t layers = random_integer(2, 7); layers > 0; --layers)
+      add({.kernel = random_choice({1, 2, 3}),
+           .stride = random_choice({1, 1, 1, 2}),
+           .dilation = random_choice({1, 1, 2})},
+          random_choice<size_t>({0, 3, 16}));
+    ASSERT_NO_FATAL_FAILURE(check(true)) << "trial " << trial;
   }
 }
 

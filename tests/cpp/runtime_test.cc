@@ -39,7 +39,7 @@ struct Outcome {
 };
 
 Outcome run(const ModelPtr& model, const Tensor& x, std::vector<ProviderPtr> providers = {}) {
-  providers.push_back(std::make_shared<CpuProvider>(true));
+  providers.push_back(std::make_shared<CpuProvider>(CpuProvider::Aim::Speed));
   const Engine engine(model, {.providers = providers});
   Team team;
   Arena arena;
@@ -91,6 +91,7 @@ TEST(WeightStore, PacksOncePerLayoutWhileAHandleLives) {
   EXPECT_EQ(store.packed(weight, layout("a")).data(), first.data());
   EXPECT_EQ(*store.packed(weight, layout("b")).data<float>(), 6);
   first = {};
+  EXPECT_EQ(store.take_claims().size(), 3U);
   EXPECT_EQ(*store.packed(weight, layout("a")).data<float>(), 9);
 }
 

@@ -117,6 +117,17 @@ def test_sessions_of_one_file_share_its_weights_and_leave_its_table_there(large)
     assert added_mib(*large, sessions=3) < 1.6 * layers
 
 
+@needs_proc
+@pytest.mark.parametrize("shape", [None, [1, 3, "height", "width"]])
+def test_large_images_run_in_bands_if_they_must(tmp_path, shape):
+    g = Graph()
+    x = g.input(g.floats(1, 3, 400, 500), shape)
+    for channels, out in (3, 32), (32, 32), (32, 32), (32, 2):
+        x = g.Tanh(g.Conv(x, g.floats(out, channels, 3, 3) / 16, pads=[1] * 4))
+    onnx.save(g.model(x), path := tmp_path / "model.onnx")
+    assert added_mib(path, g.feed, oracle(path).run(None, g.feed), 14 * MIB) <= 14
+
+
 def test_a_refusal_names_the_tensor_that_sets_it():
     g = Graph()
     x = g.input(g.floats(1, 1000))

@@ -91,7 +91,8 @@ Kernel ConvolutionLayers::prepare(Preparation& preparation) const {
   shapes.front().reads_planes = parts_.input_order == ChannelOrder::First;
   shapes.front().has_prologue = preparation.has(kScale);
   shapes.front().in_stride = preparation.row_stride(0);
-  const auto chain = std::make_shared<const ConvolutionChain>(shapes, preparation.threads());
+  const auto chain =
+      std::make_shared<const ConvolutionChain>(shapes, preparation.threads(), parts_.saves_memory);
 
   // All that is the same in every run.
   ConvolutionChain::Operands planned{};

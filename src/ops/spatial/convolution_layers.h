@@ -33,6 +33,8 @@ class ConvolutionLayers final : public FusableLayer {
     /// Whether a second output has the mean of each image and channel of the first. The last layer
     /// must be depthwise.
     bool has_means = false;
+    /// Whether the layers advance in bands even where that is slower.
+    bool saves_memory = false;
   };
 
   explicit ConvolutionLayers(Parts parts)

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <array>
 
+#include "kernels/convolution_chain.h"
 #include "ops/bound_operator.h"
 #include "ops/movement/transpose.h"
 #include "ops/spatial/convolution_layers.h"
 #include "passes/match.h"
 #include "passes/rewrite.h"
 #include "providers/cpu/lowered.h"
+#include "tensor/shape.h"
 
 namespace kerf::cpu {
 namespace {
@@ -34,10 +36,21 @@ struct Draft {
   bool ends_pointwise() const { return groups() == 1 && geometry().reads_one_pixel(filter); }
   int64_t groups() const { return geometry().groups(); }
 
-  /// Whether it is one layer that reads its input as that is.
-  bool is_plain() const {
-    return parts.layers.size() == 1 && parts.input_order == ops::ChannelOrder::Last &&
-           !inputs[ConvolutionLayers::kScale];
+  bool reads_input_as_it_is() const {
+    return parts.input_order == ops::ChannelOrder::Last && !inputs[ConvolutionLayers::kScale];
+  }
+  bool is_plain() const { return parts.layers.size() == 1 && reads_input_as_it_is(); }
+  /// Whether further layers can follow its last.
+  bool is_open() const { return !inputs[ConvolutionLayers::kResidual] && !parts.has_means; }
+
+  void append(const Draft& next) {
+    for (const size_t input : {size_t{1}, ConvolutionLayers::kBias})
+      inputs.push_back(std::exchange(inputs[input], next.inputs[input]));
+    inputs.insert(inputs.end(), next.inputs.begin() + ConvolutionLayers::kEarlierLayers,
+                  next.inputs.end());
+    inputs[ConvolutionLayers::kResidual] = next.inputs[ConvolutionLayers::kResidual];
+    parts.layers.insert(parts.layers.end(), next.parts.layers.begin(), next.parts.layers.end());
+    parts.has_means = next.parts.has_means;
   }
 
   bool replace(Patch& patch) const {
@@ -124,20 +137,49 @@ bool join_layers(const Node& node, Patch& patch) {
   if (!next || !next->is_plain() || next->parts.has_means) return false;
   Node* producer = node.input(0)->producer();
   std::optional<Draft> draft = Draft::of(producer);
-  if (!draft || draft->inputs[ConvolutionLayers::kResidual] || draft->parts.has_means ||
-      node.input(0)->uses().size() != 1) {
-    return false;
-  }
+  if (!draft || !draft->is_open()) return false;
   const bool joins = next->ends_depthwise()
                          ? draft->parts.layers.size() == 1 && draft->groups() == 1
                          : next->ends_pointwise() && draft->ends_depthwise();
   if (!joins) return false;
-  draft->parts.layers.push_back(next->parts.layers[0]);
-  for (const size_t input : {size_t{1}, ConvolutionLayers::kBias})
-    draft->inputs.push_back(std::exchange(draft->inputs[input], next->inputs[input]));
-  draft->inputs[ConvolutionLayers::kResidual] = next->inputs[ConvolutionLayers::kResidual];
+  draft->append(*next);
   patch.absorb(producer);
   return draft->replace(patch);
+}
+
+/// The bytes of a float32 tensor, if its sizes are known.
+std::optional<size_t> bytes_of(const Value* value) {
+  const std::optional<Shape> shape = value->facts.shape();
+  return shape ? std::optional(byte_count(ElementType::Float32, *shape)) : std::nullopt;
+}
+
+/// A chain has its input, its output and all its weights in memory at once. That saves memory on
+/// early layers, whose images are large and whose weights are small.
+bool join_in_bands(const Node& node, Patch& patch) {
+  constexpr size_t kLeastImageBytes = size_t{1} << 20;
+  constexpr size_t kMostWeightBytes = size_t{3} << 20;
+  const std::optional<Draft> next = Draft::of(&node);
+  if (!next || !next->reads_input_as_it_is()) return false;
+  Node* producer = node.input(0)->producer();
+  std::optional<Draft> draft = Draft::of(producer);
+  const auto has_bands = [](const Draft& layers) {
+    return layers.filter.size() == 4 && (layers.groups() == 1 || layers.ends_depthwise());
+  };
+  if (!draft || !draft->is_open() || !has_bands(*draft) || !has_bands(*next)) return false;
+  const size_t smaller_end =
+      std::min(bytes_of(producer->input(0)).value_or(0), bytes_of(node.output()).value_or(0));
+  if (bytes_of(node.input(0)).value_or(SIZE_MAX) < std::max(smaller_end, kLeastImageBytes))
+    return false;
+
+  draft->append(*next);
+  draft->parts.saves_memory = true;
+  size_t weight_bytes = 0;
+  for (const Value* input : draft->inputs)
+    weight_bytes += input && input->facts.constant ? input->facts.constant->byte_size() : 0;
+  patch.absorb(producer);
+  return weight_bytes <= kMostWeightBytes &&
+         draft->parts.layers.size() <= kernels::ConvolutionChain::kMostLayers &&
+         draft->replace(patch);
 }
 
 /// Whether the node takes the mean of each image and channel, in the form that
@@ -170,6 +212,11 @@ bool take_means(const Node& node, Patch& patch) {
 
 void fuse_convolutions(Graph& graph) {
   constexpr std::array kRules = {read_planes, fuse_prologue, join_layers, offer_means, take_means};
+  rewrite(graph, kRules);
+}
+
+void band_convolutions(Graph& graph) {
+  constexpr std::array kRules = {join_in_bands};
   rewrite(graph, kRules);
 }
 

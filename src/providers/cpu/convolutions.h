@@ -8,4 +8,8 @@ namespace kerf::cpu {
 /// over a large image: the transposing of a caller's image, scales, means, and each other.
 void fuse_convolutions(Graph& graph);
 
+/// Joins any convolutions that feed only each other, if the image between them is large, so that
+/// only a few of its rows are ever in memory.
+void band_convolutions(Graph& graph);
+
 }  // namespace kerf::cpu

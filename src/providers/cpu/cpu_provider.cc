@@ -14,7 +14,7 @@ namespace kerf {
 bool CpuProvider::claims(const Node& node) const { return BoundOperator::exists_for(node); }
 
 Graph CpuProvider::compile(Graph piece) const {
-  if (!optimizes_) return piece;
+  if (aim_ == Aim::None) return piece;
   // Each stage needs the one before to be complete: a pattern is absorbed only once the nodes that
   // it has made needless are gone.
   cpu::fuse_patterns(piece);
@@ -22,6 +22,7 @@ Graph CpuProvider::compile(Graph piece) const {
   cpu::fuse_relayouts(piece);
   cpu::fuse_epilogues(piece);
   cpu::fuse_convolutions(piece);
+  if (aim_ == Aim::Memory) cpu::band_convolutions(piece);
   remove_repeats(piece);
   cpu::fuse_chains(piece);
   return piece;

@@ -9,15 +9,20 @@ class CpuProvider final : public Provider {
  public:
   static constexpr std::string_view kName = "CPUExecutionProvider";
 
-  /// Without `optimizes`, each node runs as it is written.
-  explicit CpuProvider(bool optimizes) : optimizes_(optimizes) {}
+  enum class Aim {
+    None,  ///< Each node runs as it is written.
+    Speed,
+    Memory,  ///< Large images also pass through convolutions in bands, which can be slower.
+  };
+
+  explicit CpuProvider(Aim aim) : aim_(aim) {}
 
   std::string_view name() const override { return kName; }
   bool claims(const Node& node) const override;
   Graph compile(Graph piece) const override;
 
  private:
-  bool optimizes_;
+  Aim aim_;
 };
 
 }  // namespace kerf
