@@ -13,7 +13,9 @@
 #include <system_error>
 #include <thread>
 
+#include "base/arithmetic.h"
 #include "base/fail.h"
+#include "base/thread_pool.h"
 
 namespace kerf {
 namespace {
@@ -124,10 +126,21 @@ void MappedFile::require_unchanged() const {
   if (stat(path_.c_str(), &status) == 0) is_this_file(state_of<State>(status));
 }
 
-void MappedFile::populate() const {
+bool MappedFile::populate([[maybe_unused]] Team& team) const {
+  const auto start = std::chrono::steady_clock::now();
 #ifdef MADV_POPULATE_READ
-  madvise(const_cast<char*>(view_.data()), view_.size(), MADV_POPULATE_READ);
+  madvise(const_cast<char*>(view_.data()), view_.size(), MADV_HUGEPAGE);
+  constexpr size_t kUnit = size_t{256} << 10;
+  const size_t share = round_up(ceil_divide(view_.size() + 1, team.size()), kUnit);
+  team.for_each(ceil_divide(view_.size(), share), [&](size_t index, size_t /*member*/) {
+    const std::string_view part = view_.substr(index * share, share);
+    madvise(const_cast<char*>(part.data()), part.size(), MADV_POPULATE_READ);
+  });
 #endif
+  // Pages in the system's cache are mapped several times faster than any disk reads them.
+  constexpr size_t kBytesPerNanosecond = 4;
+  return std::chrono::steady_clock::now() - start >
+         std::chrono::nanoseconds(view_.size() / kBytesPerNanosecond);
 }
 
 void MappedFile::release_pages(std::string_view part) const {

@@ -9,6 +9,8 @@
 
 namespace kerf {
 
+class Team;
+
 /// The system maps the pages around one that is touched too, as far as a multiple of this.
 inline constexpr size_t kMappingGranule = size_t{2} << 20;
 
@@ -38,8 +40,9 @@ class MappedFile {
   /// change: the mapping keeps the old one.
   void require_unchanged() const;
 
-  /// Maps all pages at once, which is faster than touching them.
-  void populate() const;
+  /// Maps all pages at once, which is faster than touching them. Returns whether it had to wait for
+  /// the disk.
+  bool populate(Team& team) const;
 
   /// Takes a part of view(), and the pages around it, out of the process's memory. They return when
   /// next touched.

@@ -84,7 +84,7 @@ Kernel MemoryBudget::streaming(Kernel kernel, HeldWeights weights, HeldWeights n
     };
     const std::unique_ptr<const void, decltype(drop)> dropper(this, drop);
     // One after the other, since the window has room for only one to be packed.
-    for (const std::shared_ptr<HeldWeight>& weight : weights) weight->data();
+    for (const std::shared_ptr<HeldWeight>& weight : weights) weight->load(buffers.team());
     for (const std::shared_ptr<HeldWeight>& weight : next) weight->read_ahead();
     kernel(buffers);
   };

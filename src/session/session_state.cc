@@ -14,7 +14,7 @@ namespace {
 constexpr int kMostThreads = 1024;
 /// The pages of Kerf's code that a session comes to touch, and a thread's stack and heap, as
 /// measured.
-constexpr size_t kCodeBytes = size_t{3} << 20;
+constexpr size_t kCodeBytes = size_t{4} << 20;
 constexpr size_t kBytesPerThread = size_t{64} << 10;
 
 size_t count_threads(int wanted) {

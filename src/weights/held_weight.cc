@@ -60,11 +60,17 @@ HeldWeight::HeldWeight(WeightPtr source, Layout layout, bool aligns,
   }
 }
 
-const void* HeldWeight::load(std::shared_ptr<std::byte> room) {
+const void* HeldWeight::data() {
+  if (const void* data = data_.load(std::memory_order_acquire)) return data;
+  Team alone;
+  return load(alone);
+}
+
+const void* HeldWeight::load(Team& team, std::shared_ptr<std::byte> room) {
   const std::scoped_lock lock(mutex_);
   if (is_loaded()) return data_;
   if (layout_.pack) {
-    storage_ = pack(std::move(room));
+    storage_ = pack(team, std::move(room));
   } else {
     const auto values =
         std::make_shared<const Tensor>(aligns_ ? source_->values() : source_->unaligned_values());
@@ -75,10 +81,10 @@ const void* HeldWeight::load(std::shared_ptr<std::byte> room) {
   return storage_.get();
 }
 
-std::shared_ptr<const void> HeldWeight::pack(std::shared_ptr<std::byte> room) {
+std::shared_ptr<const void> HeldWeight::pack(Team& team, std::shared_ptr<std::byte> room) {
   if (cache_) {
     if (!cache_entry_) cache_entry_ = cache_->entry_for(*source_, layout_);
-    if (std::shared_ptr<const void> mapped = cache_entry_->map()) return mapped;
+    if (std::shared_ptr<const void> mapped = cache_entry_->map(team)) return mapped;
   }
   if (!room) room = allocate_pages(layout_.bytes);
   layout_.pack(source_->unaligned_values(), room.get());
@@ -89,9 +95,7 @@ std::shared_ptr<const void> HeldWeight::pack(std::shared_ptr<std::byte> room) {
 
 void HeldWeight::read_ahead() {
   const std::scoped_lock lock(mutex_);
-  if (!cache_ || is_loaded()) return;
-  if (!cache_entry_) cache_entry_ = cache_->entry_for(*source_, layout_);
-  cache_entry_->read_ahead();
+  if (cache_entry_ && !is_loaded()) cache_entry_->read_ahead();
 }
 
 void HeldWeight::unload() {
@@ -125,9 +129,11 @@ void HeldWeight::load_all(std::span<const std::shared_ptr<HeldWeight>> weights, 
   const std::shared_ptr<std::byte> block = allocate_pages(total);
   std::atomic<size_t> next = 0;
   team.for_each(std::min(loads.size(), team.size()), [&](size_t, size_t) {
+    Team alone;
     for (size_t index = next++; index < loads.size(); index = next++) {
       const auto [weight, offset] = loads[index];
-      weight->load(offset ? std::shared_ptr<std::byte>(block, block.get() + *offset) : nullptr);
+      weight->load(alone,
+                   offset ? std::shared_ptr<std::byte>(block, block.get() + *offset) : nullptr);
     }
   });
 }

@@ -28,10 +28,12 @@ class HeldWeight {
 
   bool is_loaded() const { return data_.load(std::memory_order_acquire) != nullptr; }
 
-  const void* data() {
-    const void* data = data_.load(std::memory_order_acquire);
-    return data ? data : load(nullptr);
-  }
+  /// Loads it if need be.
+  const void* data();
+
+  /// The same, with the help of a team. A weight that is packed goes into `room`, unless that is
+  /// null.
+  const void* load(Team& team, std::shared_ptr<std::byte> room = nullptr);
 
   /// Hints that it will be loaded soon.
   void read_ahead();
@@ -43,9 +45,7 @@ class HeldWeight {
   static void load_all(std::span<const std::shared_ptr<HeldWeight>> weights, Team& team);
 
  private:
-  /// A weight that is packed goes into `room`, unless that is null.
-  const void* load(std::shared_ptr<std::byte> room);
-  std::shared_ptr<const void> pack(std::shared_ptr<std::byte> room);
+  std::shared_ptr<const void> pack(Team& team, std::shared_ptr<std::byte> room);
 
   WeightPtr source_;
   Layout layout_;

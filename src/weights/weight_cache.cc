@@ -70,7 +70,7 @@ std::string WeightCache::Entry::trailer(const void* packed) const {
   return fmt::format("{} {:08x}\n", digest_, crc32_z(0, static_cast<const Bytef*>(packed), bytes_));
 }
 
-std::shared_ptr<const void> WeightCache::Entry::map() {
+std::shared_ptr<const void> WeightCache::Entry::map(Team& team) {
   std::shared_ptr<const MappedFile> file;
   try {
     file = std::make_shared<const MappedFile>(path_);
@@ -81,7 +81,7 @@ std::shared_ptr<const void> WeightCache::Entry::map() {
   if (contents.size() <= bytes_) return nullptr;
   const bool is_checked = file->version() == checked_version_;
   if (!is_checked && !contents.substr(bytes_).starts_with(digest_)) return nullptr;
-  file->populate();
+  was_cold_ = file->populate(team);
   if (!is_checked && contents.substr(bytes_) != trailer(contents.data())) return nullptr;
   checked_version_ = file->version();
   return {file, contents.data()};
@@ -97,6 +97,8 @@ void WeightCache::Entry::store(const void* packed) const {
   }
 }
 
-void WeightCache::Entry::read_ahead() const { kerf::read_ahead(path_); }
+void WeightCache::Entry::read_ahead() const {
+  if (was_cold_) kerf::read_ahead(path_);
+}
 
 }  // namespace kerf

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "base/thread_pool.h"
 #include "weights/weight_store.h"
 
 namespace kerf {
@@ -19,11 +20,13 @@ class WeightCache {
   class Entry {
    public:
     /// Null unless the file is there and is right.
-    std::shared_ptr<const void> map();
+    std::shared_ptr<const void> map(Team& team);
 
     /// Replaces the file. If it cannot be written, the weight is merely packed again next time.
     void store(const void* packed) const;
 
+    /// Does nothing unless the file came from the disk the last time. What is read ahead lies in
+    /// small pages, which are slower to map ever after.
     void read_ahead() const;
 
    private:
@@ -36,6 +39,7 @@ class WeightCache {
     size_t bytes_ = 0;
     /// The version of the file that has passed its checksum.
     std::string checked_version_;
+    bool was_cold_ = false;
   };
 
   /// Creates the folder if need be.

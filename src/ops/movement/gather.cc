@@ -19,7 +19,7 @@ const Bytes* table_on_disk(const Preparation& preparation, size_t rows, size_t r
   constexpr size_t kLongRowBytes = 1024;
   constexpr size_t kMostShortRows = 4096;
   const Bytes* table = preparation.is_weight(0) ? preparation[0].constant->raw_elements() : nullptr;
-  const bool suits = table && table->file() && table->size() > 2 * kMappingGranule &&
+  const bool suits = table && table->file() && table->size() > kMappingGranule / 2 &&
                      (row_bytes >= kLongRowBytes || rows <= kMostShortRows);
   return suits ? table : nullptr;
 }
