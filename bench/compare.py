@@ -4,6 +4,8 @@ For each workload, each engine gets a fresh process, pinned to as many cores as 
 processes take turns of some 40 ms, so that all see the machine at the same speeds, and a latency is
 the median of an engine's runs. The first and the last results are compared with ONNX Runtime's, and
 the exit status is 1 if any of Kerf's is off by more than 1e-4.
+
+The memory suite measures peaks, start-up, budgets and leaks instead, beside ONNX Runtime alone.
 """
 
 import argparse
@@ -14,13 +16,14 @@ from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import models, tables
+from bench import memory, models, tables
 from bench.engines import ENGINES, HELD_TO_AVX2, TITLES
 from bench.measure import Engines, Figures, measure
 from bench.workloads import SUITES, WORKLOADS
 
 TOLERANCE = 1e-4
 PEERS = [engine for engine in ENGINES if engine != "kerf"]
+MEMBERS = {**SUITES, "memory": memory.MODELS}
 
 Measured = Mapping[str, Mapping[str, Figures]]
 """By workload and by engine."""
@@ -29,8 +32,14 @@ Measured = Mapping[str, Mapping[str, Figures]]
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     add = parser.add_argument
-    add("--suite", nargs="+", choices=SUITES, help="the default is headline")
-    add("--models", nargs="+", choices=WORKLOADS, metavar="NAME", help="only these: %(choices)s")
+    add("--suite", nargs="+", choices=MEMBERS, help="the default is headline")
+    add(
+        "--models",
+        nargs="+",
+        choices=[*WORKLOADS, "large"],
+        metavar="NAME",
+        help="only these: %(choices)s",
+    )
     add("--peers", nargs="+", choices=PEERS, default=PEERS)
     add("--isa", choices=["avx2"], help="hold the engines to it, and leave out ONNX Runtime")
     add("--threads", nargs="+", type=int, default=[1, 2])
@@ -44,8 +53,9 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("ONNX Runtime cannot be held to AVX2; add openvino to --peers")
     arguments.suite = arguments.suite or (list(SUITES) if arguments.models else ["headline"])
     for name in arguments.models or []:
-        if not any(name in SUITES[suite] for suite in arguments.suite):
-            parser.error(f"{name} is not in {' or '.join(arguments.suite)}; leave out --suite")
+        if not any(name in MEMBERS[suite] for suite in arguments.suite):
+            home = next(suite for suite, names in MEMBERS.items() if name in names)
+            parser.error(f"{name} is not in {' or '.join(arguments.suite)}; give --suite {home}")
     return arguments
 
 
@@ -121,8 +131,13 @@ def main() -> None:
     print(", ".join(f"{TITLES[peer]} {version(peer)}" for peer in engines if peer in PEERS))
     agrees = True
     for suite in arguments.suite:
-        if names := [name for name in SUITES[suite] if name in (arguments.models or WORKLOADS)]:
-            print(f"\n## The {suite} suite", flush=True)
+        names = [name for name in MEMBERS[suite] if name in (arguments.models or MEMBERS[suite])]
+        if not names:
+            continue
+        print(f"\n## The {suite} suite", flush=True)
+        if suite == "memory":
+            agrees &= memory.run_suite(names, arguments.rounds, arguments.seconds, TOLERANCE)
+        else:
             with tempfile.TemporaryDirectory() as folder:
                 agrees &= run_suite(suite, prepare_files(names, Path(folder)), engines, arguments)
     sys.exit(0 if agrees else 1)

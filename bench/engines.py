@@ -1,19 +1,28 @@
 """The engines under comparison, behind one interface. Each is imported only where it is used."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from bench.workloads import Feed, Results
 
 Run = Callable[[Feed], Results]
-Open = Callable[[Path, int], Run]
+Settings = Mapping[str, Any]
+"""Attributes of the session's options, or where a name has a dot, entries of its configuration."""
+Open = Callable[[Path, int, Settings], Run]
 
 
 def session_opener(module: Any) -> Open:
-    def open_session(path: Path, threads: int) -> Run:
+    def open_session(path: Path, threads: int, settings: Settings) -> Run:
         options = module.SessionOptions()
         options.intra_op_num_threads = threads
+        for name, value in settings.items():
+            if "." in name:
+                options.add_session_config_entry(name, value)
+            elif name == "graph_optimization_level":
+                options.graph_optimization_level = module.GraphOptimizationLevel(value)
+            else:
+                setattr(options, name, value)
         session = module.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
         return lambda inputs: session.run(None, inputs)
 
@@ -35,12 +44,13 @@ def import_onnxruntime() -> Open:
 def import_openvino() -> Open:
     import openvino
 
-    def open_request(path: Path, threads: int) -> Run:
+    def open_request(path: Path, threads: int, extra: Settings) -> Run:
         # Left alone, it may compute in bf16.
         settings = {
             "INFERENCE_PRECISION_HINT": "f32",
             "INFERENCE_NUM_THREADS": threads,
             "PERFORMANCE_HINT": "LATENCY",
+            **extra,
         }
         request = openvino.Core().compile_model(str(path), "CPU", settings).create_infer_request()
         return lambda inputs: request.infer(

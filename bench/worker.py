@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import resource
 import signal
 import subprocess
 import sys
@@ -11,8 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from bench.engines import ENGINES
-from bench.workloads import WORKLOADS, Results
+from bench.engines import ENGINES, Settings
+from bench.workloads import PROBES, WORKLOADS, Results
 
 
 def resident_mib(field: str) -> float:
@@ -24,15 +25,17 @@ class Runner:
     """What happens in the process."""
 
     def __init__(self, engine: str, workload: str) -> None:
-        self.workload = WORKLOADS[workload]
+        self.workload = (WORKLOADS | PROBES)[workload]
         self.open_model = ENGINES[engine]()
         self.restart(seed=0)
         self.baseline = resident_mib("VmRSS")
 
-    def start(self, path: Path, threads: int) -> tuple[float, Results]:
+    def start(
+        self, path: Path, threads: int, settings: Settings | None = None
+    ) -> tuple[float, Results]:
         """Returns the seconds that loading and the first run take, and the first results."""
         start = time.perf_counter()
-        self.run = self.open_model(path, threads)
+        self.run = self.open_model(path, threads, settings or {})
         self.time_runs(1)
         return time.perf_counter() - start, self.results
 
@@ -50,9 +53,23 @@ class Runner:
             self.feed = self.feeds.send(self.results)
         return times
 
+    def peak(self) -> float:
+        """In MiB above what the process held after its imports, as is the next."""
+        return resident_mib("VmHWM") - self.baseline
+
+    def resident(self) -> float:
+        return resident_mib("VmRSS") - self.baseline
+
+    def read_from_disk(self) -> float:
+        """In MiB."""
+        return resource.getrusage(resource.RUSAGE_SELF).ru_inblock * 512 / 2**20
+
+    def close_session(self) -> None:
+        del self.run, self.results
+
     def finish(self) -> tuple[float, Results]:
         """Returns the peak of memory in MiB, and the results for inputs not seen before."""
-        memory = resident_mib("VmHWM") - self.baseline
+        memory = self.peak()
         self.restart(seed=1)
         self.time_runs(self.workload.checked_runs)
         return memory, self.results

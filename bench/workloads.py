@@ -89,6 +89,13 @@ def new_shapes(random: Random) -> Feeds:
             yield feed
 
 
+def many_shapes(random: Random) -> Feeds:
+    """The largest comes first, so that no later run has a reason to need more memory."""
+    while True:
+        for length in [208, *random.permutation(range(8, 208))]:
+            yield padded_tokens(random, [length])
+
+
 def sentences(random: Random) -> Feeds:
     """Piper draws its noise but scales it to nothing, so that results can be compared."""
     while True:
@@ -181,3 +188,9 @@ SUITES = {
     },
 }
 WORKLOADS = {name: workload for suite in SUITES.values() for name, workload in suite.items()}
+
+PROBES = {
+    "many_shapes": Workload("minilm", many_shapes),
+    "large": Workload("large", floats(1, 4096)),
+}
+"""What only the memory suite runs."""
