@@ -37,6 +37,7 @@ class Run final : public Command {
     }
     const std::vector<Tensor> results =
         session.run(fills_in_ ? sample_inputs(session.model(), samples) : samples.given, names);
+    session.end_profiling();
 
     TensorMap named;
     std::vector<TensorSummary> summaries;

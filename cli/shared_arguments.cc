@@ -75,13 +75,18 @@ SampleOptions InputArguments::resolve(const Pipeline& model) const {
   return options;
 }
 
-void SessionArguments::declare(Arguments& arguments) {
+void SessionArguments::declare_engine(Arguments& arguments) {
   arguments.integer("--threads", threads_, 0, "Threads of a run (default: every core)");
   arguments.text("--opt-level", "none|basic|all", level_,
                  "How far the graph is rewritten (default all)");
   arguments.texts("--provider", "NAME,...", providers_, "Providers, in order of preference");
+}
+
+void SessionArguments::declare(Arguments& arguments) {
+  declare_engine(arguments);
   arguments.text("--memory", "SIZE", memory_, "The most memory to use, such as 64MB");
   arguments.text("--cache", "DIR", cache_, "Keep packed weights here for the next start");
+  arguments.text("--profile", "TRACE.json", profile_, "Save a trace, for ui.perfetto.dev");
 }
 
 SessionOptions SessionArguments::resolve() const {
@@ -94,7 +99,9 @@ SessionOptions SessionArguments::resolve() const {
           .optimization = levels.at(level_),
           .providers = split_lists(providers_),
           .memory_budget = parse_size(memory_),
-          .cache_dir = cache_};
+          .cache_dir = cache_,
+          .enable_profiling = !profile_.empty(),
+          .profile_file = profile_};
 }
 
 std::vector<std::string> split_lists(const std::vector<std::string>& lists) {

@@ -37,6 +37,9 @@ class InputArguments {
 /// The arguments that say how a model runs.
 class SessionArguments {
  public:
+  /// Those that decide how the model is compiled.
+  void declare_engine(Arguments& arguments);
+  /// Those, and the budget, the cache and the trace.
   void declare(Arguments& arguments);
   SessionOptions resolve() const;
 
@@ -46,6 +49,7 @@ class SessionArguments {
   std::vector<std::string> providers_;
   std::string memory_ = "0";
   std::string cache_;
+  std::string profile_;
 };
 
 /// The items of lists that are separated by commas. `\,` stands for a comma within an item.

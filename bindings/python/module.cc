@@ -141,7 +141,8 @@ void bind_options(nb::module_& module) {
       .value("BASIC", OptimizationLevel::Basic)
       .value("ALL", OptimizationLevel::All);
   nb::class_<SessionOptions>(module, "SessionOptions")
-      .def(nb::init<int, OptimizationLevel, std::vector<std::string>, int, size_t, std::string>());
+      .def(nb::init<int, OptimizationLevel, std::vector<std::string>, int, size_t, std::string,
+                    bool, std::string, std::string, std::string>());
   nb::class_<SampleOptions>(module, "SampleOptions")
       .def(nb::init<TensorMap, std::map<std::string, Shape>, std::map<std::string, int64_t>,
                     uint64_t>());
@@ -182,6 +183,11 @@ void bind_models(nb::module_& module) {
           WithoutGil());
   nb::class_<Session>(module, "Session")
       .def(nb::init<const Pipeline&, const SessionOptions&>(), WithoutGil())
+      .def(nb::init<const std::string&, const SessionOptions&>(), WithoutGil())
+      .def("model", &Session::model)
+      .def(
+          "end_profiling", [](const Session& session) { return session.end_profiling().string(); },
+          WithoutGil())
       .def("providers", &Session::providers)
       .def("warnings", &Session::warnings)
       .def("run",
@@ -213,8 +219,10 @@ void bind_commands(nb::module_& module) {
   module.def("sample_inputs", sample_inputs, WithoutGil());
   module.def(
       "summarize",
-      [](const Pipeline& model, const SampleOptions& samples, bool lists_nodes) {
-        return to_json(summarize(model, {.samples = samples, .lists_nodes = lists_nodes}));
+      [](const Pipeline& model, const SampleOptions& samples, bool lists_nodes,
+         const SessionOptions& session) {
+        return to_json(
+            summarize(model, {.samples = samples, .lists_nodes = lists_nodes, .session = session}));
       },
       WithoutGil());
   module.def("benchmark", benchmark_json<Pipeline>, WithoutGil());

@@ -7,6 +7,7 @@
 
 #include "kerf/model.h"
 #include "kerf/sample_options.h"
+#include "kerf/session_options.h"
 
 namespace kerf {
 
@@ -40,9 +41,11 @@ class KERF_API Pipeline {
 };
 
 struct SummaryOptions {
-  /// The input shapes for which compute is counted.
+  /// The input shapes for which compute and memory are counted.
   SampleOptions samples = {};
   bool lists_nodes = false;
+  /// The session for which memory is predicted. Its budget and cache do not count.
+  SessionOptions session = {};
 };
 
 /// Describes a model without running it, or reading its large weights.

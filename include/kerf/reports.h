@@ -50,6 +50,17 @@ struct OperatorSummary {
   bool is_supported = true;
 };
 
+/// The memory that a session would add to its process, from its loading through a run.
+struct MemoryPrediction {
+  /// Without a budget.
+  size_t peak_bytes = 0;
+  size_t smallest_budget_bytes = 0;
+  /// The largest thing that has to be in memory whole.
+  std::string largest_part;
+  /// If false, some shapes follow from data, and both figures are lower bounds.
+  bool is_complete = true;
+};
+
 /// What `kerf info` shows.
 struct ModelSummary {
   ModelInfo info;
@@ -66,6 +77,9 @@ struct ModelSummary {
   std::map<std::string, Shape> input_shapes;
   /// Empty unless asked for.
   std::vector<NodeSummary> nodes;
+  /// At `input_shapes`; absent if there are none, or if Kerf cannot run the model.
+  std::optional<MemoryPrediction> memory;
+  std::string unpredicted_because;
 };
 
 /// What `kerf run` shows about one result.
@@ -78,6 +92,13 @@ struct TensorSummary {
   double maximum = 0;
   double mean = 0;
   size_t nans = 0;
+};
+
+/// What the layers of one operator cost in a run, together.
+struct OperatorProfile {
+  std::string op_type;
+  size_t layers = 0;
+  double seconds = 0;
 };
 
 /// What `kerf bench` shows. Times are in seconds.
@@ -98,6 +119,20 @@ struct BenchmarkReport {
   /// In the order in which they run, each with its median time.
   std::vector<LayerProfile> layers;
   std::vector<std::string> warnings;
+  /// The slowest first.
+  std::vector<OperatorProfile> operators;
+  /// For each thread, the caller first, the share of a run in which it works.
+  std::vector<double> busy_shares;
+  /// The most that the session has added to the process. If that had a higher peak earlier, this
+  /// is the most that was seen between runs.
+  size_t added_memory_bytes = 0;
+  /// 0 if there is none.
+  size_t memory_budget_bytes = 0;
+  std::optional<MemoryPrediction> predicted_memory;
+  /// The index of the layer at which the most is alive, if that is known for any.
+  std::optional<size_t> peak_layer;
+  /// The trace, if the session's options enable profiling.
+  std::string profile_file;
 };
 
 KERF_API TensorSummary summarize(const std::string& name, const Tensor& tensor);

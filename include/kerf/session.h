@@ -10,6 +10,7 @@
 
 namespace kerf {
 
+class Profiler;
 class SessionState;
 
 /// A model or a pipeline, compiled to run. Any number of threads may run it at once, and copies of
@@ -37,7 +38,12 @@ class KERF_API Session {
   /// Computes the named tensors, which may be any of the model's.
   std::vector<Tensor> run(const TensorMap& inputs, const std::vector<std::string>& outputs) const;
 
+  /// Stops profiling, writes the trace, and returns its path. That is empty if profiling is off or
+  /// has ended. A trace that is never ended is written when the last copy of the session goes.
+  std::filesystem::path end_profiling() const;
+
  private:
+  std::shared_ptr<Profiler> profiler_;
   std::shared_ptr<const SessionState> state_;
 };
 

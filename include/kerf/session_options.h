@@ -29,6 +29,15 @@ struct SessionOptions {
   size_t memory_budget = 0;
   /// The folder that keeps packed weights for the next start. If empty, none are kept.
   std::filesystem::path cache_dir = {};
+  /// Records the loading and the runs, until Session::end_profiling() writes them as a trace.
+  bool enable_profiling = false;
+  /// The start of the trace's path. The time, a number and ".json" follow.
+  std::string profile_file_prefix = "kerf_profile";
+  /// The trace's whole path, in place of that.
+  std::filesystem::path profile_file = {};
+  /// Unless it is empty, the model is saved here as standard ONNX, simplified if `optimization`
+  /// allows. Several stages are saved as a pipeline, in a folder of this name.
+  std::filesystem::path optimized_model_filepath = {};
 };
 
 }  // namespace kerf

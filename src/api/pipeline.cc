@@ -4,6 +4,7 @@
 #include "compare/samples.h"
 #include "kerf/split.h"
 #include "pipeline/pipeline_file.h"
+#include "report/prediction.h"
 #include "report/summary.h"
 #include "split/splitter.h"
 
@@ -37,7 +38,15 @@ std::filesystem::path Pipeline::save(const std::filesystem::path& folder,
 
 ModelSummary summarize(const Pipeline& model, const SummaryOptions& options) {
   return guarded([&] {
-    return summarize_pipeline(*model.definition(), options.samples, options.lists_nodes);
+    ModelSummary summary =
+        summarize_pipeline(*model.definition(), options.samples, options.lists_nodes);
+    if (!summary.flops) {
+      summary.unpredicted_because = "the inputs' sizes are open";
+      return summary;
+    }
+    summary.memory = predict_memory(model.definition(), options.session, summary.input_shapes,
+                                    summary.unpredicted_because);
+    return summary;
   });
 }
 

@@ -2,16 +2,50 @@
 
 #include "api/guard.h"
 #include "report/benchmark.h"
+#include "report/profiler.h"
 #include "session/session_state.h"
 
 namespace kerf {
+namespace {
+
+using Opener = std::function<PipelinePtr()>;
+
+Opener opener_of(const Pipeline& model) {
+  return [&] { return model.definition(); };
+}
+
+Opener opener_of(const std::filesystem::path& path) {
+  return [&] { return traced("read", [&] { return Pipeline::open(path).definition(); }); };
+}
+
+std::shared_ptr<Profiler> start_profiler(const SessionOptions& options) {
+  return guarded([&] { return std::make_shared<Profiler>(options); });
+}
+
+std::shared_ptr<const SessionState> load(const Opener& open, const SessionOptions& options,
+                                         const Profiler& profiler) {
+  return profiler.record([&] {
+    const TraceSpan span("load");
+    return guarded([&] { return std::make_shared<const SessionState>(open(), options); });
+  });
+}
+
+BenchmarkReport measure(const Opener& open, const BenchmarkOptions& options) {
+  return guarded([&] {
+    Profiler profiler(options.session);
+    BenchmarkReport report = profiler.record([&] { return measure_pipeline(open, options); });
+    report.profile_file = profiler.end().string();
+    return report;
+  });
+}
+
+}  // namespace
 
 Session::Session(const Pipeline& model, const SessionOptions& options)
-    : state_(guarded(
-          [&] { return std::make_shared<const SessionState>(model.definition(), options); })) {}
+    : profiler_(start_profiler(options)), state_(load(opener_of(model), options, *profiler_)) {}
 
 Session::Session(const std::filesystem::path& path, const SessionOptions& options)
-    : Session(Pipeline::open(path), options) {}
+    : profiler_(start_profiler(options)), state_(load(opener_of(path), options, *profiler_)) {}
 
 Pipeline Session::model() const { return Pipeline(state_->pipeline()); }
 
@@ -34,18 +68,24 @@ std::vector<Tensor> Session::run(const TensorMap& inputs) const {
 
 std::vector<Tensor> Session::run(const TensorMap& inputs,
                                  const std::vector<std::string>& outputs) const {
-  return guarded([&] { return state_->run(inputs, outputs); });
+  return profiler_->record([&] {
+    const TraceSpan span("run");
+    return guarded([&] { return state_->run(inputs, outputs); });
+  });
+}
+
+std::filesystem::path Session::end_profiling() const {
+  return guarded([&] { return profiler_->end(); });
 }
 
 std::vector<std::string> available_providers() { return provider_names(); }
 
 BenchmarkReport benchmark(const std::filesystem::path& path, const BenchmarkOptions& options) {
-  return guarded(
-      [&] { return measure_pipeline([&] { return Pipeline::open(path).definition(); }, options); });
+  return measure(opener_of(path), options);
 }
 
 BenchmarkReport benchmark(const Pipeline& model, const BenchmarkOptions& options) {
-  return guarded([&] { return measure_pipeline([&] { return model.definition(); }, options); });
+  return measure(opener_of(model), options);
 }
 
 }  // namespace kerf

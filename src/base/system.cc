@@ -66,6 +66,14 @@ size_t level2_cache_bytes() {
   return bytes;
 }
 
+size_t current_resident_bytes() {
+  size_t mapped_pages = 0;
+  size_t resident_pages = 0;
+  if (std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages)
+    return resident_pages * page_size();
+  return peak_resident_bytes();
+}
+
 size_t peak_resident_bytes() {
   // On Linux, getrusage would count what the parent process held before exec.
   std::ifstream status("/proc/self/status");

@@ -13,6 +13,9 @@ size_t page_size();
 /// The size of one core's second-level cache, or a cautious guess.
 size_t level2_cache_bytes();
 
+/// The memory that this process has resident now, or its peak where the system does not tell.
+size_t current_resident_bytes();
+
 /// The most memory that this process has had resident.
 size_t peak_resident_bytes();
 

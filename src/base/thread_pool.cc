@@ -11,17 +11,32 @@
 #include <span>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "base/system.h"
+#include "base/trace.h"
 
 namespace kerf {
+
+/// When one member of a team has worked. It is kept only if the team was made under a trace.
+struct Timesheet {
+  Trace* trace = nullptr;
+  Trace::Clock::time_point joined = {};
+  /// The thread that was this member in the last job, or 0 if none got to that in time.
+  int thread = 0;
+  Trace::Interval last_job = {};
+  Trace::Clock::duration in_jobs = {};
+  /// From the end of its own part of each job to the end of the whole.
+  Trace::Clock::duration waiting = {};
+};
 
 /// The indices that one member starts on. Each has its own cache line.
 struct alignas(kAlignment) Team::Share {
   std::atomic<size_t> next = 0;
   size_t end = 0;
+  Timesheet timesheet;
 };
 
 namespace {
@@ -33,6 +48,16 @@ struct Job {
   std::exception_ptr error = nullptr;
 
   void work(size_t member) noexcept {
+    Timesheet& timesheet = shares[member].timesheet;
+    if (!timesheet.trace) return take_tasks(member);
+    const TraceScope scope(timesheet.trace);
+    timesheet.thread = Trace::this_thread();
+    timesheet.last_job.start = Trace::Clock::now();
+    take_tasks(member);
+    timesheet.last_job.end = Trace::Clock::now();
+  }
+
+  void take_tasks(size_t member) noexcept {
     try {
       for (size_t i = 0; i < shares.size(); ++i) {
         Team::Share& share = shares[(member + i) % shares.size()];
@@ -45,6 +70,27 @@ struct Job {
     }
   }
 };
+
+void trace_job(std::span<Team::Share> shares) {
+  static const auto label = std::make_shared<const TraceLabel>(TraceLabel{"Thread", "busy"});
+  const Trace::Clock::time_point now = Trace::Clock::now();
+  for (Team::Share& share : shares) {
+    Timesheet& timesheet = share.timesheet;
+    if (timesheet.thread == 0) continue;
+    timesheet.trace->add_span(label, timesheet.last_job, std::exchange(timesheet.thread, 0));
+    timesheet.in_jobs += timesheet.last_job.end - timesheet.last_job.start;
+    timesheet.waiting += now - timesheet.last_job.end;
+  }
+}
+
+void trace_totals(std::span<const Team::Share> shares) {
+  const Timesheet& caller = shares[0].timesheet;
+  const Trace::Clock::duration elapsed = Trace::Clock::now() - caller.joined;
+  // The caller also works between jobs.
+  std::vector busy = {elapsed - caller.waiting};
+  for (const Team::Share& share : shares.subspan(1)) busy.push_back(share.timesheet.in_jobs);
+  caller.trace->add_team(elapsed, busy);
+}
 
 }  // namespace
 
@@ -173,10 +219,14 @@ Team::Team(size_t threads) {
   if (threads <= 1) return;
   shares_ = std::vector<Share>(threads);
   helpers_ = Pool::instance().lend(threads - 1);
+  if (Trace* trace = Trace::current()) {
+    for (Share& share : shares_) share.timesheet = {.trace = trace, .joined = Trace::Clock::now()};
+  }
 }
 
 Team::~Team() {
   if (!helpers_.empty()) Pool::instance().take_back(helpers_);
+  if (!shares_.empty() && shares_[0].timesheet.trace) trace_totals(shares_);
 }
 
 void Team::for_each(size_t count, FunctionRef<void(size_t, size_t)> task) {
@@ -193,6 +243,7 @@ void Team::for_each(size_t count, FunctionRef<void(size_t, size_t)> task) {
   for (size_t member = 1; member < members; ++member) helpers_[member - 1]->post(job, member);
   job.work(0);
   for (size_t member = 1; member < members; ++member) helpers_[member - 1]->retract_or_await();
+  if (shares_[0].timesheet.trace) trace_job(job.shares);
   if (job.error) std::rethrow_exception(job.error);
 }
 

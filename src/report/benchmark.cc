@@ -5,8 +5,10 @@
 #include <utility>
 
 #include "base/system.h"
+#include "base/trace.h"
 #include "compare/samples.h"
 #include "kernels/gemm_tile.h"
+#include "report/prediction.h"
 #include "session/session_state.h"
 
 namespace kerf {
@@ -45,27 +47,45 @@ std::vector<LayerProfile> profile_layers(const SessionState& session, const Tens
   return layers;
 }
 
-}  // namespace
-
-BenchmarkReport measure_pipeline(const std::function<PipelinePtr()>& open,
-                                 const BenchmarkOptions& options) {
-  if (options.runs.value_or(1) < 1 || !(options.seconds >= 0)) {
-    fail(ErrorCode::InvalidArgument,
-         "a benchmark needs 1 or more runs, and a time of 0 seconds or more");
+std::vector<OperatorProfile> sum_by_operator(const std::vector<LayerProfile>& layers) {
+  std::map<std::string, OperatorProfile> sums;
+  for (const LayerProfile& layer : layers) {
+    OperatorProfile& sum = sums[layer.op_type];
+    sum = {layer.op_type, sum.layers + 1, sum.seconds + layer.seconds};
   }
-  BenchmarkReport report;
-  std::unique_ptr<SessionState> session;
-  report.load =
-      seconds_for([&] { session = std::make_unique<SessionState>(open(), options.session); });
-  report.warnings = session->warnings();
-  report.threads = static_cast<int>(session->engine_options().threads);
-  report.instruction_set = kernels::vector_unit().instruction_set;
+  std::vector<OperatorProfile> operators;
+  for (const auto& [op_type, sum] : sums) operators.push_back(sum);
+  std::ranges::stable_sort(operators, std::greater(), &OperatorProfile::seconds);
+  return operators;
+}
 
-  const TensorMap inputs = make_samples(*session->pipeline(), options.samples);
-  for (const auto& [name, tensor] : inputs) report.input_shapes[name] = tensor.shape();
-  const auto run = [&] { session->run(inputs, session->pipeline()->outputs); };
-  report.first_run = seconds_for(run);
+std::vector<double> busy_shares(const Trace::ThreadTotals& totals) {
+  if (totals.busy.empty()) return {1};  // A thread that is alone never waits.
+  std::vector<double> shares;
+  for (const std::chrono::duration<double> busy : totals.busy)
+    shares.push_back(busy / totals.elapsed);
+  return shares;
+}
 
+/// How far the process's resident memory has risen since this was made.
+class MemoryRise {
+ public:
+  void sample() { highest_seen_ = std::max(highest_seen_, current_resident_bytes()); }
+
+  /// The system's own record misses nothing, but says nothing until an earlier peak is passed.
+  size_t bytes() const {
+    const size_t peak = peak_resident_bytes();
+    return std::max(highest_seen_, peak > earlier_peak_ ? peak : 0) - start_;
+  }
+
+ private:
+  size_t earlier_peak_ = peak_resident_bytes();
+  size_t start_ = current_resident_bytes();
+  size_t highest_seen_ = start_;
+};
+
+void time_runs(FunctionRef<void()> run, const BenchmarkOptions& options, BenchmarkReport& report) {
+  const TraceScope untraced(nullptr);
   std::vector<double> times;
   double total = 0;
   const auto wants_more = [&] {
@@ -78,8 +98,68 @@ BenchmarkReport measure_pipeline(const std::function<PipelinePtr()>& open,
   report.median = percentile(times, 50);
   report.percentile_90 = percentile(times, 90);
   report.percentile_99 = percentile(times, 99);
+}
+
+void profile_runs(const SessionState& session, const TensorMap& inputs, BenchmarkReport& report) {
+  Trace totals(0);
+  const TraceScope scope(&totals);
+  report.layers = profile_layers(session, inputs, std::min(report.runs, kProfiledRuns));
+  report.operators = sum_by_operator(report.layers);
+  report.busy_shares = busy_shares(totals.thread_totals());
+  const auto peak = std::ranges::max_element(report.layers, {}, [](const LayerProfile& layer) {
+    return layer.live_tensors.empty() ? 0 : layer.live_bytes;
+  });
+  if (peak != report.layers.end() && !peak->live_tensors.empty())
+    report.peak_layer = peak - report.layers.begin();
+}
+
+}  // namespace
+
+BenchmarkReport measure_pipeline(const std::function<PipelinePtr()>& open,
+                                 const BenchmarkOptions& options) {
+  if (options.runs.value_or(1) < 1 || !(options.seconds >= 0)) {
+    fail(ErrorCode::InvalidArgument,
+         "a benchmark needs 1 or more runs, and a time of 0 seconds or more");
+  }
+  // Plans describe their layers only under a trace, though it need keep no events.
+  Trace eventless(0);
+  const bool keeps_events = Trace::current() != nullptr;
+  const TraceScope scope(keeps_events ? Trace::current() : &eventless);
+
+  BenchmarkReport report;
+  MemoryRise rise;
+  std::unique_ptr<SessionState> session;
+  report.load = seconds_for([&] {
+    const TraceSpan span("load");
+    session = std::make_unique<SessionState>(open(), options.session);
+  });
+  report.warnings = session->warnings();
+  report.threads = static_cast<int>(session->engine_options().threads);
+  report.instruction_set = kernels::vector_unit().instruction_set;
+  report.memory_budget_bytes = options.session.memory_budget;
+
+  const TensorMap inputs = make_samples(*session->pipeline(), options.samples);
+  size_t made_up_bytes = 0;
+  for (const auto& [name, tensor] : inputs) {
+    report.input_shapes[name] = tensor.shape();
+    if (!options.samples.given.contains(name)) made_up_bytes += tensor.byte_size();
+  }
+  const auto run = [&] {
+    const TraceSpan span("run");
+    return session->run(inputs, session->pipeline()->outputs);
+  };
+  report.first_run = seconds_for(run);
+  time_runs([&] { run(); }, options, report);
+  rise.sample();
   report.peak_memory_bytes = static_cast<double>(peak_resident_bytes());
-  report.layers = profile_layers(*session, inputs, std::min(report.runs, kProfiledRuns));
+  report.added_memory_bytes = std::max(rise.bytes(), made_up_bytes) - made_up_bytes;
+
+  profile_runs(*session, inputs, report);
+  for (size_t i = 0; keeps_events && i < std::min(report.runs, kProfiledRuns); ++i) run();
+  std::string obstacle;
+  report.predicted_memory =
+      predict_memory(session->pipeline(), options.session, report.input_shapes, obstacle);
+  if (!report.predicted_memory) report.warnings.push_back("memory is not predicted: " + obstacle);
   return report;
 }
 

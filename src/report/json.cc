@@ -35,6 +35,29 @@ Json tensor_json(const TensorInfo& info) {
           {"shape", info.shape ? list(*info.shape, dimension_json) : Json()}};
 }
 
+Json prediction_json(const std::optional<MemoryPrediction>& memory) {
+  if (!memory) return {};
+  return {{"predicted_peak_bytes", memory->peak_bytes},
+          {"smallest_budget_bytes", memory->smallest_budget_bytes},
+          {"largest_part", memory->largest_part},
+          {"complete", memory->is_complete}};
+}
+
+Json peak_json(const BenchmarkReport& report) {
+  if (!report.peak_layer) return {};
+  const LayerProfile& layer = report.layers.at(*report.peak_layer);
+  const auto convert = [](const LiveTensor& tensor) -> Json {
+    if (tensor.name.empty()) return {{"name", nullptr}, {"bytes", tensor.bytes}};
+    return {{"name", tensor.name},
+            {"type", to_string(tensor.type)},
+            {"shape", tensor.shape},
+            {"bytes", tensor.bytes}};
+  };
+  return {{"nodes", layer.nodes},
+          {"bytes", layer.live_bytes},
+          {"tensors", list(layer.live_tensors, convert)}};
+}
+
 /// All in ASCII, so that no name can steer a terminal.
 std::string dump(const Json& json) {
   return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
@@ -44,19 +67,22 @@ std::string dump(const Json& json) {
 
 std::string to_json(const ModelSummary& summary) {
   const ModelInfo& info = summary.info;
-  Json json = {{"ir_version", info.ir_version},
-               {"opsets", info.opsets},
-               {"producer_name", info.producer_name},
-               {"producer_version", info.producer_version},
-               {"metadata", info.metadata},
-               {"stages", summary.stages},
-               {"inputs", list(summary.inputs, tensor_json)},
-               {"outputs", list(summary.outputs, tensor_json)},
-               {"node_count", summary.node_count},
-               {"parameters", whole(summary.parameters)},
-               {"weight_bytes", whole(summary.weight_bytes)},
-               {"flops", summary.flops ? whole(*summary.flops) : Json()},
-               {"input_shapes", summary.input_shapes}};
+  Json json = {
+      {"ir_version", info.ir_version},
+      {"opsets", info.opsets},
+      {"producer_name", info.producer_name},
+      {"producer_version", info.producer_version},
+      {"metadata", info.metadata},
+      {"stages", summary.stages},
+      {"inputs", list(summary.inputs, tensor_json)},
+      {"outputs", list(summary.outputs, tensor_json)},
+      {"node_count", summary.node_count},
+      {"parameters", whole(summary.parameters)},
+      {"weight_bytes", whole(summary.weight_bytes)},
+      {"flops", summary.flops ? whole(*summary.flops) : Json()},
+      {"input_shapes", summary.input_shapes},
+      {"memory", prediction_json(summary.memory)},
+      {"unpredicted_because", summary.memory ? Json() : Json(summary.unpredicted_because)}};
   json["operators"] = list(summary.operators, [](const OperatorSummary& entry) -> Json {
     return {{"name", entry.name},
             {"count", entry.count},
@@ -86,9 +112,13 @@ std::string to_json(const std::vector<TensorSummary>& tensors) {
 
 std::string to_json(const BenchmarkReport& report) {
   const auto convert = [](const LayerProfile& layer) -> Json {
-    return {{"nodes", layer.nodes},       {"op_type", layer.op_type}, {"provider", layer.provider},
-            {"shape", layer.shape},       {"seconds", layer.seconds}, {"flops", whole(layer.flops)},
-            {"bytes", whole(layer.bytes)}};
+    return {{"nodes", layer.nodes},        {"op_type", layer.op_type},
+            {"provider", layer.provider},  {"shape", layer.shape},
+            {"seconds", layer.seconds},    {"flops", whole(layer.flops)},
+            {"bytes", whole(layer.bytes)}, {"live_bytes", layer.live_bytes}};
+  };
+  const auto convert_sum = [](const OperatorProfile& sum) -> Json {
+    return {{"op_type", sum.op_type}, {"layers", sum.layers}, {"seconds", sum.seconds}};
   };
   return dump({{"input_shapes", report.input_shapes},
                {"threads", report.threads},
@@ -102,7 +132,14 @@ std::string to_json(const BenchmarkReport& report) {
                  {"p90", report.percentile_90},
                  {"p99", report.percentile_99}}},
                {"peak_memory_bytes", whole(report.peak_memory_bytes)},
+               {"added_memory_bytes", report.added_memory_bytes},
+               {"memory_budget_bytes", report.memory_budget_bytes},
+               {"memory", prediction_json(report.predicted_memory)},
+               {"alive_at_peak", peak_json(report)},
+               {"thread_busy_shares", report.busy_shares},
+               {"operators", list(report.operators, convert_sum)},
                {"layers", list(report.layers, convert)},
+               {"profile_file", report.profile_file.empty() ? Json() : Json(report.profile_file)},
                {"warnings", report.warnings}});
 }
 

@@ -21,6 +21,8 @@ std::string format_time(double seconds) {
   return fmt::format("{:.{}f} ms", seconds * 1e3, seconds < 0.01 ? 3 : 1);
 }
 
+std::string format_size(size_t bytes) { return format_bytes(static_cast<double>(bytes)); }
+
 std::string format_share(double part, double whole) {
   return whole > 0 ? fmt::format("{:.1f}%", 100 * part / whole) : "";
 }
@@ -61,8 +63,97 @@ std::string overview(const ModelSummary& summary) {
   table.add({"Compute", summary.flops ? fmt::format("{} for {}", format_flops(*summary.flops),
                                                     format_shapes(summary.input_shapes))
                                       : "unknown; give the input's sizes with --shape or --dim"});
+  if (const auto& memory = summary.memory) {
+    const std::string bound = memory->is_complete ? "" : "at least ";
+    table.add({"Peak memory", bound + format_size(memory->peak_bytes) + " predicted" +
+                                  (memory->is_complete ? "" : "; some sizes follow from data")});
+    table.add(
+        {"Smallest budget", bound + format_size(memory->smallest_budget_bytes) +
+                                (memory->largest_part.empty() ? "" : "; the largest part is ") +
+                                memory->largest_part});
+  } else {
+    table.add({"Peak memory", "unknown: " + abbreviated(summary.unpredicted_because)});
+  }
   for (const auto& [key, value] : info.metadata) table.add({abbreviated(key), abbreviated(value)});
   return table.to_string();
+}
+
+std::string overview(const BenchmarkReport& report) {
+  std::vector<std::string> shares;
+  for (const double share : report.busy_shares) shares.push_back(format_share(share, 1));
+  std::string memory = format_size(report.added_memory_bytes) + " added";
+  if (report.memory_budget_bytes > 0)
+    memory += " of a budget of " + format_size(report.memory_budget_bytes);
+  if (const auto& predicted = report.predicted_memory) {
+    memory += fmt::format(", {}{} predicted{}", predicted->is_complete ? "" : "at least ",
+                          format_size(predicted->peak_bytes),
+                          report.memory_budget_bytes > 0 ? " without one" : "");
+  }
+  Table table("ll");
+  table.add({"Inputs", format_shapes(report.input_shapes)});
+  table.add({"Threads", fmt::format("{}, with {}; busy {}", report.threads, report.instruction_set,
+                                    join(shares, ", "))});
+  table.add({"Load", format_time(report.load)});
+  table.add({"First run", format_time(report.first_run)});
+  table.add({"Latency", fmt::format("median {}, fastest {}, 90% {}, 99% {}, of {} runs",
+                                    format_time(report.median), format_time(report.fastest),
+                                    format_time(report.percentile_90),
+                                    format_time(report.percentile_99), report.runs)});
+  table.add({"Peak memory", fmt::format("{}; {} in the whole process", memory,
+                                        format_bytes(report.peak_memory_bytes))});
+  if (!report.profile_file.empty()) table.add({"Trace", report.profile_file});
+  return table.to_string();
+}
+
+std::string format_nodes(const LayerProfile& layer) {
+  const size_t others = layer.nodes.size() - 1;
+  return layer.nodes.front() + (others > 0 ? fmt::format(" and {} more", others) : "");
+}
+
+std::string slowest_operators(std::span<const OperatorProfile> operators, size_t most) {
+  double total = 0;
+  for (const OperatorProfile& sum : operators) total += sum.seconds;
+  Table table("rrrl");
+  table.add({"Time", "Share", "Layers", "Operator"});
+  for (const OperatorProfile& sum : operators.first(std::min(operators.size(), most))) {
+    table.add({format_time(sum.seconds), format_share(sum.seconds, total),
+               std::to_string(sum.layers), sum.op_type});
+  }
+  return table.to_string();
+}
+
+std::string slowest_layers(std::vector<LayerProfile> layers, size_t most) {
+  std::ranges::stable_sort(layers, std::greater(), &LayerProfile::seconds);
+  double total = 0;
+  for (const LayerProfile& layer : layers) total += layer.seconds;
+  layers.resize(std::min(layers.size(), most));
+  Table table("rrrrlll");
+  table.add({"Time", "Share", "GFLOP/s", "GB/s", "Operator", "Result", "Node"});
+  for (const LayerProfile& layer : layers) {
+    const auto rate = [&](double amount) {
+      return amount > 0 && layer.seconds > 0 ? fmt::format("{:.1f}", amount / layer.seconds / 1e9)
+                                             : "";
+    };
+    table.add({format_time(layer.seconds), format_share(layer.seconds, total), rate(layer.flops),
+               rate(layer.bytes), layer.op_type, format_shape(layer.shape), format_nodes(layer)});
+  }
+  return table.to_string();
+}
+
+std::string tensors_alive(const LayerProfile& layer, size_t most) {
+  const std::span<const LiveTensor> tensors = layer.live_tensors;
+  Table table("rll");
+  for (const LiveTensor& tensor : tensors.first(std::min(tensors.size(), most))) {
+    if (tensor.name.empty()) {
+      table.add({format_size(tensor.bytes), "scratch"});
+    } else {
+      table.add({format_size(tensor.bytes),
+                 std::string(to_string(tensor.type)) + format_shape(tensor.shape), tensor.name});
+    }
+  }
+  if (tensors.size() > most) table.add({"", fmt::format("and {} more", tensors.size() - most)});
+  return fmt::format("  Alive at the peak, in {}: {}\n{}", printable(format_nodes(layer)),
+                     format_size(layer.live_bytes), table.to_string());
 }
 
 }  // namespace
@@ -107,36 +198,13 @@ std::string to_text(const std::vector<TensorSummary>& tensors) {
 }
 
 std::string to_text(const BenchmarkReport& report, size_t most_layers) {
-  Table table("ll");
-  table.add({"Inputs", format_shapes(report.input_shapes)});
-  table.add({"Threads", fmt::format("{}, with {}", report.threads, report.instruction_set)});
-  table.add({"Load", format_time(report.load)});
-  table.add({"First run", format_time(report.first_run)});
-  table.add({"Latency", fmt::format("median {}, fastest {}, 90% {}, 99% {}, of {} runs",
-                                    format_time(report.median), format_time(report.fastest),
-                                    format_time(report.percentile_90),
-                                    format_time(report.percentile_99), report.runs)});
-  table.add({"Peak memory", format_bytes(report.peak_memory_bytes)});
-  if (most_layers == 0 || report.layers.empty()) return table.to_string();
-
-  std::vector<LayerProfile> slowest = report.layers;
-  std::ranges::stable_sort(slowest, std::greater(), &LayerProfile::seconds);
-  double total = 0;
-  for (const LayerProfile& layer : slowest) total += layer.seconds;
-  slowest.resize(std::min(slowest.size(), most_layers));
-  Table layers("rrrrlll");
-  layers.add({"Time", "Share", "GFLOP/s", "GB/s", "Operator", "Result", "Node"});
-  for (const LayerProfile& layer : slowest) {
-    const auto rate = [&](double amount) {
-      return amount > 0 && layer.seconds > 0 ? fmt::format("{:.1f}", amount / layer.seconds / 1e9)
-                                             : "";
-    };
-    const size_t others = layer.nodes.size() - 1;
-    layers.add({format_time(layer.seconds), format_share(layer.seconds, total), rate(layer.flops),
-                rate(layer.bytes), layer.op_type, format_shape(layer.shape),
-                layer.nodes.front() + (others > 0 ? fmt::format(" and {} more", others) : "")});
-  }
-  return table.to_string() + "\n" + layers.to_string();
+  std::string text = overview(report);
+  if (most_layers == 0 || report.layers.empty()) return text;
+  text += "\n" + slowest_operators(report.operators, most_layers);
+  text += "\n" + slowest_layers(report.layers, most_layers);
+  if (report.peak_layer)
+    text += "\n" + tensors_alive(report.layers.at(*report.peak_layer), most_layers);
+  return text;
 }
 
 std::string to_text(const CheckReport& report) {

@@ -1,9 +1,52 @@
 #include "runtime/execute.h"
 
 #include <chrono>
+#include <optional>
+
+#include "runtime/call_details.h"
 
 namespace kerf {
 namespace {
+
+/// Does a step's work, and names its node in any error. Returns when that was, if anyone asks.
+std::optional<Trace::Interval> timed(const Step& step, const RunContext& context,
+                                     FunctionRef<void()> work) {
+  const bool is_timed = context.profile || Trace::current();
+  const auto start = is_timed ? Trace::Clock::now() : Trace::Clock::time_point();
+  with_context([&] { return step.op.node().describe(); }, work);
+  if (!is_timed) return std::nullopt;
+  return Trace::Interval{start, Trace::Clock::now()};
+}
+
+void record(const Plan::Call& call, const CallDetails* details, Trace::Interval interval,
+            const RunContext& context) {
+  if (Trace* trace = Trace::current(); trace && details) {
+    static const auto live = std::make_shared<const TraceLabel>(TraceLabel{"Memory", "tensors"});
+    trace->add_span(details->label, interval);
+    if (details->live_bytes > 0) trace->add_count(live, interval.start, details->live_bytes);
+    trace->sample_memory();
+  }
+  if (!context.profile) return;
+  const Node& node = call.step->op.node();
+  context.profile->push_back(
+      {.nodes = node.original_labels(),
+       .op_type = node.op_type,
+       .provider = std::string(call.step->provider),
+       .shape = call.shape,
+       .seconds = std::chrono::duration<double>(interval.end - interval.start).count(),
+       .flops = call.flops,
+       .bytes = call.bytes,
+       .live_bytes = details ? details->live_bytes : 0,
+       .live_tensors = details ? details->live_tensors : std::vector<LiveTensor>()});
+}
+
+std::vector<Shape> shapes_of(std::span<const Tensor> tensors) {
+  std::vector<Shape> shapes;
+  for (const Tensor& tensor : tensors) {
+    if (tensor.type() != ElementType::Undefined) shapes.push_back(tensor.shape());
+  }
+  return shapes;
+}
 
 /// Calls kernels on one thread, with the addresses that they have in one run.
 class Caller {
@@ -17,9 +60,10 @@ class Caller {
     for (const Address& address : call.inputs) inputs_.push_back(locate(address));
     for (const Address& address : call.outputs)
       outputs_.push_back(const_cast<void*>(locate(address)));
-    perform(call, context, [&] {
+    const std::optional<Trace::Interval> interval = timed(*call.step, context, [&] {
       call.kernel(Buffers(inputs_, outputs_, arena_ + call.scratch_offset, context.team));
     });
+    if (interval) record(call, call.details.get(), *interval, context);
   }
 
  private:
@@ -69,20 +113,17 @@ void execute(const Plan& plan, std::span<Tensor> tensors, const RunContext& cont
   }
 }
 
-void perform(const Plan::Call& call, const RunContext& context, FunctionRef<void()> work) {
-  const Node& node = call.step->op.node();
-  const auto start =
-      context.profile ? std::chrono::steady_clock::now() : std::chrono::steady_clock::time_point();
-  with_context([&] { return node.describe(); }, work);
-  if (!context.profile) return;
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-  context.profile->push_back({.nodes = node.original_labels(),
-                              .op_type = node.op_type,
-                              .provider = std::string(call.step->provider),
-                              .shape = call.shape,
-                              .seconds = elapsed.count(),
-                              .flops = call.flops,
-                              .bytes = call.bytes});
+std::vector<Tensor> perform(const Step& step, std::span<const Tensor> inputs,
+                            const RunContext& context, FunctionRef<std::vector<Tensor>()> work) {
+  std::vector<Tensor> outputs;
+  const std::optional<Trace::Interval> interval = timed(step, context, [&] { outputs = work(); });
+  if (!interval) return outputs;
+  const CallDetails details{.label = std::make_shared<const TraceLabel>(
+                                label_of(step, shapes_of(inputs), shapes_of(outputs)))};
+  const Plan::Call call{
+      .step = &step, .kernel = nullptr, .shape = outputs.empty() ? Shape() : outputs[0].shape()};
+  record(call, &details, *interval, context);
+  return outputs;
 }
 
 }  // namespace kerf

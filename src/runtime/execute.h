@@ -10,7 +10,9 @@ namespace kerf {
 /// Calls a plan's kernels. `tensors` has the segment's incoming tensors, and gets the outgoing.
 void execute(const Plan& plan, std::span<Tensor> tensors, const RunContext& context);
 
-/// Does a call's work, names its node in any error, and times it if the run is profiled.
-void perform(const Plan::Call& call, const RunContext& context, FunctionRef<void()> work);
+/// Evaluates a step that has no plan. As for a kernel, its node is named in any error, and it is
+/// timed if the run is profiled or traced.
+std::vector<Tensor> perform(const Step& step, std::span<const Tensor> inputs,
+                            const RunContext& context, FunctionRef<std::vector<Tensor>()> work);
 
 }  // namespace kerf

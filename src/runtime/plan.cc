@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
+#include "runtime/call_details.h"
 #include "runtime/memory_budget.h"
 #include "runtime/placement.h"
 #include "runtime/waves.h"
@@ -39,6 +40,8 @@ class Planner {
     }
     resolve_arena_addresses(placement.blocks().size());
     gather_weights();
+    if (Trace::current())
+      describe_calls(plan_.calls, schedule_, steps_, facts_, placement, lifetimes_);
     if (options_.overlaps_branches) group_calls(plan_.calls, options_.threads);
 
     for (const Slot slot : segment_.outgoing) {
@@ -204,6 +207,7 @@ class Planner {
 
 Plan make_plan(const Schedule& schedule, const Segment& segment, std::span<const Tensor> tensors,
                const EngineOptions& options) {
+  const TraceSpan span("plan");
   try {
     return Planner(schedule, segment, options).make(tensors);
   } catch (const Error& error) {

@@ -9,6 +9,8 @@
 
 namespace kerf {
 
+struct CallDetails;
+
 /// Where a tensor's first element is during a run.
 struct Address {
   enum class Space { Nowhere, Arena, Tensor, Weight };
@@ -38,6 +40,7 @@ struct Plan {
     /// The memory of its first result, and of its weights as it holds them.
     size_t result_bytes = 0;
     size_t weight_bytes = 0;
+    std::shared_ptr<const CallDetails> details = nullptr;
   };
 
   /// A tensor that leaves the segment, and is allocated for each run.

@@ -1,5 +1,6 @@
 #include "runtime/program.h"
 
+#include "base/trace.h"
 #include "passes/divide_weights.h"
 #include "passes/expand.h"
 #include "passes/simplify.h"
@@ -19,9 +20,10 @@ constexpr size_t kSubprogramsPerStep = 8;
 constexpr size_t kBytesPerStep = 6 << 10;
 
 LoweredGraph lower(Graph graph, const EngineOptions& options) {
-  expand_composites(graph);
+  traced("expand", [&] { expand_composites(graph); });
   if (options.budget) divide_weights(graph);
-  if (options.simplifies) simplify(graph);
+  if (options.simplifies) traced("simplify", [&] { simplify(graph); });
+  const TraceSpan span("lower");
   return partition_and_lower(std::move(graph), options.providers);
 }
 
@@ -121,7 +123,6 @@ void Program::evaluate(const Step& step, std::span<Tensor> tensors,
   }
   step.op.infer(known);
 
-  std::vector<Tensor> outputs;
   const auto run = [&](std::string_view attribute, std::vector<Tensor> arguments) {
     // The step's own entry in a profile covers its subgraphs.
     return run_subgraph(step, attribute, std::move(arguments), tensors,
@@ -129,8 +130,8 @@ void Program::evaluate(const Step& step, std::span<Tensor> tensors,
                          .arena = context.arena,
                          .outer_bytes = options_.budget ? live_bytes(tensors, context) : 0});
   };
-  perform({.step = &step, .kernel = nullptr}, context,
-          [&] { outputs = step.op->evaluate_with(inputs, run); });
+  const std::vector<Tensor> outputs =
+      perform(step, inputs, context, [&] { return step.op->evaluate_with(inputs, run); });
   for (size_t i = 0; i < step.outputs.size(); ++i) {
     if (step.outputs[i] != kNoSlot) tensors[step.outputs[i]] = std::move(outputs.at(i));
   }

@@ -7,6 +7,9 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "base/trace.h"
+#include "runtime/step_order.h"
+
 namespace kerf {
 namespace {
 
@@ -20,8 +23,13 @@ bool plans_with_values(const Step& step, size_t input) {
 }  // namespace
 
 Schedule::Schedule(LoweredGraph lowered, bool overlaps_branches) : lowered_(std::move(lowered)) {
+  const TraceSpan span("schedule");
   make_steps();
-  if (overlaps_branches) gather_data_dependent_steps();
+  if (overlaps_branches) {
+    gather_data_dependent_steps();
+  } else {
+    order_steps_for_low_peak();
+  }
   mark_planning_steps(cut_segments());
   find_crossings();
   if (overlaps_branches) find_companions();
@@ -32,7 +40,7 @@ void Schedule::make_steps() {
   const auto slots_of = [&](std::span<Value* const> values) {
     std::vector<Slot> result;
     for (const Value* value : values) {
-      if (slots.emplace(value, weights_.size()).second) weights_.push_back(value->initializer);
+      if (slots.emplace(value, values_.size()).second) values_.push_back(value);
       result.push_back(slots.at(value));
     }
     return result;
@@ -46,6 +54,18 @@ void Schedule::make_steps() {
                       .outputs = slots_of(node.outputs())});
   }
   outputs_ = slots_of(graph.outputs());
+}
+
+void Schedule::order_steps_for_low_peak() {
+  std::vector<double> bytes(slot_count());
+  for (Slot slot = 0; slot < slot_count(); ++slot) {
+    const Value& value = *values_[slot];
+    if (value.producer() && !value.is_output()) bytes[slot] = estimated_bytes(value.facts);
+  }
+  std::vector<Step> ordered;
+  for (const size_t index : order_for_low_peak(steps_, bytes))
+    ordered.push_back(std::move(steps_[index]));
+  steps_ = std::move(ordered);
 }
 
 void Schedule::gather_data_dependent_steps() {
@@ -68,7 +88,7 @@ void Schedule::gather_data_dependent_steps() {
 
 std::vector<bool> Schedule::cut_segments() {
   std::vector<bool> at_hand(slot_count());
-  for (Slot slot = 0; slot < slot_count(); ++slot) at_hand[slot] = weights_[slot] != nullptr;
+  for (Slot slot = 0; slot < slot_count(); ++slot) at_hand[slot] = weight(slot) != nullptr;
   std::vector<bool> follows_from_shapes(slot_count());
   std::vector<size_t> ready_from(slot_count(), 0);  // The first step that can read the slot.
   size_t start = 0;
@@ -125,7 +145,7 @@ void Schedule::find_crossings() {
     for (const Step& step : segment.steps) {
       for (size_t i = 0; i < step.inputs.size(); ++i) {
         const Slot slot = step.inputs[i];
-        if (slot == kNoSlot || weights_[slot] || source[slot] == &segment) continue;
+        if (slot == kNoSlot || weight(slot) || source[slot] == &segment) continue;
         if (positions.emplace(slot, segment.incoming.size()).second) {
           segment.incoming.push_back(slot);
           segment.is_shaping.push_back(false);

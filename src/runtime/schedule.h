@@ -45,20 +45,23 @@ struct Segment {
 /// A lowered graph as steps and segments. All of it holds for every input shape.
 class Schedule {
  public:
-  /// If it `overlaps_branches`, independent data-dependent steps become companions.
+  /// If it `overlaps_branches`, independent data-dependent steps become companions. Otherwise
+  /// independent branches are ordered so that little is alive at once.
   Schedule(LoweredGraph lowered, bool overlaps_branches);
   Schedule(const Schedule&) = delete;
   Schedule& operator=(const Schedule&) = delete;
 
-  size_t slot_count() const { return weights_.size(); }
+  size_t slot_count() const { return values_.size(); }
   /// Null unless the slot holds a weight.
-  const WeightPtr& weight(Slot slot) const { return weights_[slot]; }
+  const WeightPtr& weight(Slot slot) const { return values_[slot]->initializer; }
+  const std::string& name(Slot slot) const { return values_[slot]->name(); }
   const std::vector<Slot>& inputs() const { return inputs_; }
   const std::vector<Slot>& outputs() const { return outputs_; }
   const std::vector<Segment>& segments() const { return segments_; }
 
  private:
   void make_steps();
+  void order_steps_for_low_peak();
   /// Orders the steps by the most data-dependent steps on a path to them, and puts those last
   /// among their equals. Data-dependent steps that do not need each other then lie side by side.
   void gather_data_dependent_steps();
@@ -69,7 +72,8 @@ class Schedule {
   void find_companions();
 
   LoweredGraph lowered_;
-  std::vector<WeightPtr> weights_;
+  /// By slot.
+  std::vector<const Value*> values_;
   std::vector<Slot> inputs_;
   std::vector<Slot> outputs_;
   std::vector<Step> steps_;

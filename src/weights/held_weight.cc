@@ -6,6 +6,7 @@
 #include "base/bytes.h"
 #include "base/mapped_file.h"
 #include "base/memory.h"
+#include "base/trace.h"
 #include "tensor/convert.h"
 #include "tensor/shape.h"
 
@@ -115,6 +116,7 @@ void HeldWeight::load_all(std::span<const std::shared_ptr<HeldWeight>> weights, 
     if (!weight->is_loaded()) loads.push_back({weight.get()});
   }
   if (loads.empty()) return;
+  const TraceSpan span("load weights");
   // The largest first: threads then finish together, and with little of the source still mapped.
   std::ranges::stable_sort(loads, std::greater(),
                            [](const Load& load) { return load.weight->bytes_; });

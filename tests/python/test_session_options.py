@@ -1,8 +1,11 @@
-"""The options that bound a session's memory, as people spell them."""
+"""Budgets as people spell them, their prediction, and saving the optimized model."""
+
+import json
 
 import pytest
 
 import kerf
+from graphs import Graph
 from kerf._options import to_byte_count
 
 
@@ -30,3 +33,25 @@ def test_a_bad_size_is_refused(classifier, size):
 
 def test_a_bad_size_is_wrong_usage(cli, classifier):
     assert "64MB" in cli("run", classifier, "--random", "--memory", "lots", status=2)
+
+
+def test_info_predicts_the_smallest_budget(cli, classifier):
+    sizes = ["--dim", "batch=16", "--threads", 2]
+    memory = json.loads(cli("info", classifier, *sizes, "--json"))["memory"]
+    options = kerf.SessionOptions(2)
+    assert kerf.info(classifier, dims={"batch": 16}, options=options)["memory"] == memory
+    assert kerf.info(classifier)["memory"]["predicted_peak_bytes"] < memory["predicted_peak_bytes"]
+    assert "Smallest budget" in cli("info", classifier)
+
+    smallest = memory["smallest_budget_bytes"]
+    cli("run", classifier, "--random", *sizes, "--memory", smallest)
+    cli("run", classifier, "--random", *sizes, "--memory", smallest - (1 << 20), status=1)
+
+
+def test_info_says_where_it_cannot_predict():
+    g = Graph()
+    x = g.input(g.floats(4, 4))
+    assert not kerf.info(g.model(g.NonZero(x)))["memory"]["complete"]
+    report = kerf.info(g.model(g.Mystery(x, domain="custom")))
+    assert report["memory"] is None
+    assert "no operator 'Mystery'" in report["unpredicted_because"]

@@ -1,6 +1,7 @@
 """Kerf opens, cuts and runs ONNX models. `import kerf as ort` runs ONNX Runtime scripts."""
 
 from kerf import _core
+from kerf._binding import IOBinding, OrtValue
 from kerf._commands import (
     bench,
     check,
@@ -15,7 +16,7 @@ from kerf._custom import register_operator
 from kerf._error import Error
 from kerf._model import Model, Node, NodeArg, Stages, load
 from kerf._options import ExecutionMode, GraphOptimizationLevel, RunOptions, SessionOptions
-from kerf._session import InferenceSession, ModelMetadata, get_available_providers
+from kerf._session import InferenceSession, ModelMetadata, get_available_providers, get_device
 
 __version__ = _core.version()
 
@@ -23,17 +24,20 @@ __all__ = [
     "Error",
     "ExecutionMode",
     "GraphOptimizationLevel",
+    "IOBinding",
     "InferenceSession",
     "Model",
     "ModelMetadata",
     "Node",
     "NodeArg",
+    "OrtValue",
     "RunOptions",
     "SessionOptions",
     "Stages",
     "bench",
     "check",
     "get_available_providers",
+    "get_device",
     "info",
     "load",
     "register_operator",

@@ -22,6 +22,7 @@ from kerf._model import (
     to_path,
 )
 from kerf._options import SessionOptions, to_core_options
+from kerf._session import open_session
 
 Shapes = Mapping[str, Sequence[int] | str]
 Dims = Mapping[str, int]
@@ -59,10 +60,12 @@ def info(
     nodes: bool = False,
     shapes: Shapes | None = None,
     dims: Dims | None = None,
+    options: SessionOptions | None = None,
 ) -> Report:
-    """Versions, inputs, outputs, operators, weights and compute, without running the model."""
+    """Versions, inputs, outputs, operators, weights, compute and memory, without running."""
     pipeline = open_pipeline(model)
-    return _report(_core.summarize(pipeline, _samples(pipeline, None, shapes, dims), bool(nodes)))
+    samples = _samples(pipeline, None, shapes, dims)
+    return _report(_core.summarize(pipeline, samples, bool(nodes), to_core_options(options)))
 
 
 def check(model: PipelineSource) -> Report:
@@ -96,8 +99,8 @@ def run(
     options: SessionOptions | None = None,
 ) -> dict[str, Array]:
     """Runs the model once. With `random`, the inputs that are not given are made up."""
-    pipeline = open_pipeline(model)
-    session = _core.Session(pipeline, to_core_options(options))
+    session = open_session(model, options)
+    pipeline = session.model()
     if random:
         tensors = _core.sample_inputs(pipeline, _samples(pipeline, inputs, shapes, dims, seed))
     else:

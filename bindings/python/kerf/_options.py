@@ -51,6 +51,14 @@ class SessionOptions:
     """The most memory that the session may add to the process: bytes, or a text such as "64MB"."""
     cache_dir: PathLike | None = None
     """The folder that keeps packed weights for the next start."""
+    enable_profiling: bool = False
+    """Records the loading and the runs, until `end_profiling` writes them as a Chrome trace."""
+    profile_file_prefix: PathLike = "kerf_profile"
+    """The start of the trace's path. The time, a number and ".json" follow."""
+    profile_file: PathLike | None = None
+    """The trace's whole path, in place of that."""
+    optimized_model_filepath: PathLike | None = ""
+    """Where to save the simplified model, as standard ONNX."""
 
     _entries: dict[str, str] = field(default_factory=dict, init=False, repr=False)
 
@@ -112,4 +120,8 @@ def to_core_options(
         whole_number("inter_op_num_threads", options.inter_op_num_threads) if is_parallel else 1,
         to_byte_count("memory_budget", options.memory_budget),
         _optional_path("cache_dir", options.cache_dir),
+        bool(options.enable_profiling),
+        _optional_path("profile_file_prefix", options.profile_file_prefix),
+        _optional_path("profile_file", options.profile_file),
+        _optional_path("optimized_model_filepath", options.optimized_model_filepath),
     )

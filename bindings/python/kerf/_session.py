@@ -1,5 +1,6 @@
 """Running a model, with ONNX Runtime's interface."""
 
+import copy
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,8 +8,9 @@ from typing import Any
 
 from kerf import _core
 from kerf._arrays import Feed, by_name, to_python, to_tensors
-from kerf._error import name_list
-from kerf._model import NodeArg, PipelineSource, open_pipeline, to_node_args
+from kerf._binding import IOBinding, OrtValue
+from kerf._error import Error, name_list
+from kerf._model import NodeArg, PipelineSource, is_path, open_pipeline, to_node_args, to_path
 from kerf._options import Providers, RunOptions, SessionOptions, to_core_options
 
 
@@ -22,6 +24,14 @@ class ModelMetadata:
     custom_metadata_map: dict[str, str]
 
 
+def open_session(
+    model: PipelineSource, options: SessionOptions | None, providers: Providers | None = None
+) -> _core.Session:
+    """A file is left for the session to read, so that its profile has that too."""
+    source = to_path(model) if is_path(model) else open_pipeline(model)
+    return _core.Session(source, to_core_options(options, providers))
+
+
 class InferenceSession:
     """A model or a pipeline, compiled to run. Any number of threads may run it at once."""
 
@@ -33,8 +43,9 @@ class InferenceSession:
         provider_options: Sequence[Mapping[str, Any]] | None = None,
     ) -> None:
         """Takes a model in any form that `kerf.load` does, a split's folder, file or stages."""
-        self._pipeline = open_pipeline(path_or_bytes)
-        self._session = _core.Session(self._pipeline, to_core_options(sess_options, providers))
+        self._session = open_session(path_or_bytes, sess_options, providers)
+        self._options = copy.copy(sess_options) or SessionOptions()
+        self._pipeline = self._session.model()
         self._inputs = by_name(self._pipeline.inputs())
         self._output_names = [info.name for info in self._pipeline.outputs()]
         for warning in self._session.warnings():
@@ -53,6 +64,31 @@ class InferenceSession:
         names = name_list("output_names", output_names) if output_names else self._output_names
         results = self._session.run(to_tensors(input_feed, self._inputs), names)
         return [to_python(result) for result in results]
+
+    def run_with_ort_values(
+        self,
+        output_names: Sequence[str] | None,
+        input_dict_ort_values: Mapping[str, OrtValue],
+        run_options: RunOptions | None = None,
+    ) -> list[OrtValue]:
+        return [OrtValue(result) for result in self.run(output_names, input_dict_ort_values)]
+
+    def io_binding(self) -> IOBinding:
+        return IOBinding(self)
+
+    def run_with_iobinding(
+        self, iobinding: IOBinding, run_options: RunOptions | None = None
+    ) -> None:
+        if not isinstance(iobinding, IOBinding):
+            raise Error(f"the binding is a {type(iobinding).__name__}; get one from io_binding()")
+        iobinding._run(self)
+
+    def end_profiling(self) -> str:
+        """Writes the trace, and returns its path: "" if profiling is off or has ended."""
+        return self._session.end_profiling()
+
+    def get_session_options(self) -> SessionOptions:
+        return copy.copy(self._options)
 
     def get_inputs(self) -> list[NodeArg]:
         return to_node_args(self._pipeline.inputs())
@@ -73,6 +109,10 @@ class InferenceSession:
             info.version,
             info.metadata,
         )
+
+
+def get_device() -> str:
+    return "CPU"
 
 
 def get_available_providers() -> list[str]:
