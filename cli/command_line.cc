@@ -17,6 +17,11 @@ void Arguments::text(const std::string& names, const std::string& value, std::st
   app_.add_option(names, target, help)->type_name(value)->required(!names.starts_with('-'));
 }
 
+void Arguments::optional_text(const std::string& name, const std::string& value,
+                              std::string& target, const std::string& help) {
+  app_.add_option(name, target, help)->type_name(value);
+}
+
 void Arguments::integer(const std::string& names, std::optional<int>& target, int least,
                         const std::string& help) {
   app_.add_option_function<int>(
@@ -35,6 +40,11 @@ void Arguments::real(const std::string& names, std::optional<double>& target,
 void Arguments::texts(const std::string& names, const std::string& value,
                       std::vector<std::string>& target, const std::string& help) {
   app_.add_option(names, target, help)->type_name(value)->allow_extra_args(false);
+}
+
+void Arguments::example(const std::string& line) {
+  const std::string earlier = app_.get_footer();
+  app_.footer((earlier.empty() ? "For example:" : earlier) + "\n  " + line);
 }
 
 Command* parse_command_line(std::span<const std::unique_ptr<Command>> commands, int argc,

@@ -24,12 +24,18 @@ class Arguments {
   void flag(const std::string& names, bool& target, const std::string& help);
   void text(const std::string& names, const std::string& value, std::string& target,
             const std::string& help);
+  /// A positional argument that may be left out.
+  void optional_text(const std::string& name, const std::string& value, std::string& target,
+                     const std::string& help);
   void integer(const std::string& names, std::optional<int>& target, int least,
                const std::string& help);
   void real(const std::string& names, std::optional<double>& target, const std::string& help);
   /// It may be repeated.
   void texts(const std::string& names, const std::string& value, std::vector<std::string>& target,
              const std::string& help);
+
+  /// Adds a command line to the examples that end the help.
+  void example(const std::string& line);
 
  private:
   CLI::App& app_;
@@ -59,5 +65,7 @@ std::unique_ptr<Command> check_command();
 std::unique_ptr<Command> run_command();
 std::unique_ptr<Command> bench_command();
 std::unique_ptr<Command> split_command();
+std::unique_ptr<Command> optimize_command();
+std::unique_ptr<Command> compare_command();
 
 }  // namespace kerf::cli

@@ -90,18 +90,22 @@ void SessionArguments::declare(Arguments& arguments) {
 }
 
 SessionOptions SessionArguments::resolve() const {
-  const std::map<std::string, OptimizationLevel> levels = {{"none", OptimizationLevel::None},
-                                                           {"basic", OptimizationLevel::Basic},
-                                                           {"all", OptimizationLevel::All}};
-  if (!levels.contains(level_))
-    fail_on_usage("--opt-level is '" + level_ + "'; give none, basic or all");
   return {.threads = threads_.value_or(0),
-          .optimization = levels.at(level_),
+          .optimization = parse_level(level_),
           .providers = split_lists(providers_),
           .memory_budget = parse_size(memory_),
           .cache_dir = cache_,
           .enable_profiling = !profile_.empty(),
           .profile_file = profile_};
+}
+
+OptimizationLevel parse_level(const std::string& name) {
+  const std::map<std::string, OptimizationLevel> levels = {{"none", OptimizationLevel::None},
+                                                           {"basic", OptimizationLevel::Basic},
+                                                           {"all", OptimizationLevel::All}};
+  if (!levels.contains(name))
+    fail_on_usage("the level of optimization is '" + name + "'; give none, basic or all");
+  return levels.at(name);
 }
 
 std::vector<std::string> split_lists(const std::vector<std::string>& lists) {

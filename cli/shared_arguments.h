@@ -52,6 +52,8 @@ class SessionArguments {
   std::string profile_;
 };
 
+OptimizationLevel parse_level(const std::string& name);
+
 /// The items of lists that are separated by commas. `\,` stands for a comma within an item.
 std::vector<std::string> split_lists(const std::vector<std::string>& lists);
 

@@ -1,7 +1,9 @@
 #include "compare/difference.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstring>
 #include <limits>
 
 #include "base/fail.h"
@@ -12,62 +14,119 @@
 namespace kerf {
 namespace {
 
-bool have_same_form(const Tensor& a, const Tensor& b) {
-  return a.shape() == b.shape() &&
-         (a.type() == b.type() || (is_floating(a.type()) && is_floating(b.type())));
-}
+/// Sums over the pairs of numbers in two tensors, and in their items if they have any.
+struct Totals {
+  void add(const Tensor& expected, const Tensor& actual) {
+    const bool are_floats = is_floating(expected.type()) && is_floating(actual.type());
+    if (expected.shape() != actual.shape() || (expected.type() != actual.type() && !are_floats)) {
+      fault = fmt::format("is {}{}, where {}{} is expected", to_string(actual.type()),
+                          format_shape(actual.shape()), to_string(expected.type()),
+                          format_shape(expected.shape()));
+    } else if (is_container(expected.type())) {
+      for (size_t i = 0; i < expected.size(); ++i) add_item(expected.items()[i], actual.items()[i]);
+    } else if (expected.type() == ElementType::String) {
+      if (!std::ranges::equal(expected.values<std::string_view>(),
+                              actual.values<std::string_view>()))
+        fault = "has other strings";
+    } else if (is_convertible(expected.type())) {
+      add_numbers(aligned(expected), aligned(actual));
+    } else if (expected.size() > 0 &&
+               std::memcmp(expected.data(), actual.data(), expected.byte_size()) != 0) {
+      fault = "has other elements";
+    }
+  }
+
+  /// Each item is judged by its own magnitude.
+  void add_item(const Tensor& expected, const Tensor& actual) {
+    magnitude = 0;
+    error = 0;
+    add(expected, actual);
+  }
+
+  void add_numbers(const Tensor& expected, const Tensor& actual) {
+    constexpr size_t kBlock = 1024;
+    std::array<double, kBlock> wanted;
+    std::array<double, kBlock> got;
+    for (size_t first = 0; first < expected.size(); first += kBlock) {
+      const size_t length = std::min(kBlock, expected.size() - first);
+      const auto read = [&](const Tensor& tensor, double* numbers) {
+        const auto* bytes = static_cast<const std::byte*>(tensor.data());
+        convert_elements(tensor.type(), bytes + first * element_size(tensor.type()),
+                         ElementType::Float64, numbers, length);
+      };
+      read(expected, wanted.data());
+      read(actual, got.data());
+      for (size_t i = 0; i < length; ++i) add_pair(wanted[i], got[i]);
+    }
+    largest_error = std::max(largest_error, error);
+    if (error > 0 && magnitude == 0) fault = "is not all zeros, as expected";
+    if (magnitude > 0) difference = std::max(difference, error / magnitude);
+  }
+
+  void add_pair(double wanted, double got) {
+    if (!std::isfinite(wanted) || !std::isfinite(got)) {
+      const bool are_alike = wanted == got || (std::isnan(wanted) && std::isnan(got));
+      if (!are_alike && fault.empty())
+        fault = fmt::format("has {:.4g} where {:.4g} is expected", got, wanted);
+      return;
+    }
+    ++count;
+    error = std::max(error, std::fabs(wanted - got));
+    magnitude = std::max(magnitude, std::fabs(wanted));
+    error_sum += std::fabs(wanted - got);
+    product_sum += wanted * got;
+    wanted_squares += wanted * wanted;
+    got_squares += got * got;
+  }
+
+  std::optional<double> cosine_similarity() const {
+    if (count > 0 && error_sum == 0) return 1;
+    const double cosine = product_sum / std::sqrt(wanted_squares) / std::sqrt(got_squares);
+    return std::isfinite(cosine) ? std::optional(std::clamp(cosine, -1.0, 1.0)) : std::nullopt;
+  }
+
+  /// Of the tensor at hand.
+  double error = 0;
+  double magnitude = 0;
+
+  double count = 0;
+  double difference = 0;
+  double largest_error = 0;
+  double error_sum = 0;
+  double product_sum = 0;
+  double wanted_squares = 0;
+  double got_squares = 0;
+  std::string fault;
+};
 
 }  // namespace
 
-double relative_difference(const Tensor& expected, const Tensor& actual) {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  if (!have_same_form(expected, actual)) return kInfinity;
-  if (expected.type() == ElementType::String) {
-    return std::ranges::equal(expected.values<std::string_view>(),
-                              actual.values<std::string_view>())
-               ? 0
-               : kInfinity;
-  }
-  if (is_container(expected.type())) {
-    double largest = 0;
-    for (size_t i = 0; i < expected.size(); ++i)
-      largest = std::max(largest, relative_difference(expected.items()[i], actual.items()[i]));
-    return largest;
-  }
-  const std::vector<double> wanted = to_vector<double>(expected);
-  const std::vector<double> got = to_vector<double>(actual);
-  double difference = 0;
-  double magnitude = 0;
-  for (size_t i = 0; i < wanted.size(); ++i) {
-    if (std::isfinite(wanted[i]) && std::isfinite(got[i])) {
-      difference = std::max(difference, std::fabs(wanted[i] - got[i]));
-      magnitude = std::max(magnitude, std::fabs(wanted[i]));
-    } else if (wanted[i] != got[i] && !(std::isnan(wanted[i]) && std::isnan(got[i]))) {
-      return kInfinity;
-    }
-  }
-  return difference == 0 ? 0 : difference / magnitude;
+TensorComparison compare_tensors(std::string name, const Tensor& expected, const Tensor& actual,
+                                 std::optional<double> tolerance) {
+  Totals totals;
+  totals.add(expected, actual);
+  return {.name = std::move(name),
+          .type = expected.type(),
+          .shape = expected.shape(),
+          .difference =
+              totals.fault.empty() ? totals.difference : std::numeric_limits<double>::infinity(),
+          .tolerance = tolerance.value_or(
+              std::max(default_tolerance(expected.type()), default_tolerance(actual.type()))),
+          .largest_error = totals.largest_error,
+          .mean_error = totals.error_sum / std::max(totals.count, 1.0),
+          .cosine_similarity = totals.cosine_similarity(),
+          .fault = totals.fault};
 }
 
-std::string explain_incomparable(const Tensor& expected, const Tensor& actual) {
-  if (!have_same_form(expected, actual)) {
-    return fmt::format("is {}{}, where {}{} is expected", to_string(actual.type()),
-                       format_shape(actual.shape()), to_string(expected.type()),
-                       format_shape(expected.shape()));
-  }
-  if (expected.type() == ElementType::String) return "has other strings";
-  if (is_container(expected.type())) return "has other items";
-  const auto is_zero = [](double value) { return value == 0; };
-  return std::ranges::all_of(to_vector<double>(expected), is_zero)
-             ? "is not all zeros, as expected"
-             : "differs where one side has a NaN or an infinity";
+double relative_difference(const Tensor& expected, const Tensor& actual) {
+  return compare_tensors("", expected, actual).difference;
 }
 
 double default_tolerance(ElementType type) { return is_narrow_float(type) ? 1e-2 : 1e-4; }
 
 void check_tolerance(std::optional<double> tolerance) {
-  if (tolerance && !(*tolerance >= 0))
-    fail(ErrorCode::InvalidArgument, "the tolerance is {}; give one from 0 up", *tolerance);
+  if (tolerance && !(*tolerance >= 0 && std::isfinite(*tolerance)))
+    fail(ErrorCode::InvalidArgument, "the tolerance is {}; give a number from 0 up", *tolerance);
 }
 
 }  // namespace kerf

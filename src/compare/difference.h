@@ -3,18 +3,19 @@
 #include <optional>
 #include <string>
 
+#include "kerf/compare_options.h"
 #include "kerf/tensor.h"
 
 namespace kerf {
 
-/// The largest difference, as a fraction of the largest finite magnitude in `expected`.
-///
-/// It is infinite if the shapes differ, if the types differ in more than their precision, or if a
-/// NaN or an infinity is on one side only.
-double relative_difference(const Tensor& expected, const Tensor& actual);
+/// Floats of different precision can be compared. Other types, shapes, NaNs and infinities must
+/// match, or the result has a fault. Without a tolerance, that of the coarser type holds.
+TensorComparison compare_tensors(std::string name, const Tensor& expected, const Tensor& actual,
+                                 std::optional<double> tolerance = {});
 
-/// Why the relative difference is infinite, as words that follow the name of `actual`.
-std::string explain_incomparable(const Tensor& expected, const Tensor& actual);
+/// The largest difference, as a fraction of the largest finite magnitude in `expected`. It is
+/// infinite where compare_tensors() finds a fault.
+double relative_difference(const Tensor& expected, const Tensor& actual);
 
 /// The relative difference up to which two results of this type agree.
 double default_tolerance(ElementType type);

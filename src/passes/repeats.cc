@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "ops/bound_operator.h"
+#include "ops/composer.h"
 
 namespace kerf {
 namespace {
@@ -64,6 +65,16 @@ class Key {
   std::string bytes_;
 };
 
+/// Whether Kerf knows that equal inputs give equal results.
+bool is_deterministic(const Node& node) {
+  if (has_parts(node)) return true;
+  try {
+    return BoundOperator(node).is_foldable();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 /// Makes the readers of each repeated value read the first of its kind.
 class Merger {
  public:
@@ -92,7 +103,7 @@ class Merger {
     Key key;
     if (!key.add(node)) return nullptr;
     const auto [entry, is_new] = nodes_.try_emplace(key.bytes(), &node);
-    return !is_new && BoundOperator(node).is_foldable() ? entry->second : nullptr;
+    return !is_new && is_deterministic(node) ? entry->second : nullptr;
   }
 
   void redirect(Value* from, Value* to) {

@@ -6,6 +6,7 @@
 #include "ops/bound_operator.h"
 #include "ops/movement/transpose.h"
 #include "passes/match.h"
+#include "passes/recipes.h"
 #include "tensor/convert.h"
 #include "tensor/shape.h"
 
@@ -48,20 +49,13 @@ void simplify(Graph& graph) {
 }
 
 bool fold_constants(const Node& node, Patch& patch) {
+  if (!std::ranges::all_of(node.outputs(), is_constant) &&
+      (!std::ranges::all_of(node.inputs(), is_constant) || inflates(node)))
+    return false;
   std::vector<Value*> constants;
-  if (std::ranges::all_of(node.outputs(), is_constant)) {
-    for (const Value* output : node.outputs())
-      constants.push_back(output ? patch.constant(output->facts.constant) : nullptr);
-    return patch.replace_with(constants);
-  }
-  if (!std::ranges::all_of(node.inputs(), is_constant) || inflates(node)) return false;
-  const BoundOperator op(node);
-  if (!op.is_foldable()) return false;
-  for (const Tensor& result : op.compute(input_facts(node))) {
-    constants.push_back(
-        result.type() == ElementType::Undefined ? nullptr : patch.constant(Weight::of(result)));
-  }
-  return patch.replace_with(constants);
+  for (const WeightPtr& weight : recipes::constant_results(node))
+    constants.push_back(weight ? patch.constant(weight) : nullptr);
+  return !constants.empty() && patch.replace_with(constants);
 }
 
 bool resolve_cast_like(const Node& node, Patch& patch) {

@@ -1,7 +1,6 @@
 #include "transform/verify.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/fail.h"
 #include "compare/difference.h"
@@ -26,15 +25,14 @@ bool prevents_verifying(const Error& error, const SampleOptions& samples) {
 
 double checked_difference(const std::string& name, const Tensor& expected, const Tensor& actual,
                           std::optional<double> given_tolerance, const Change& change) {
-  const double difference = relative_difference(expected, actual);
+  const TensorComparison comparison = compare_tensors(name, expected, actual);
+  const double difference = comparison.difference;
   const double tolerance =
-      given_tolerance.value_or(std::max({change.least_tolerance, default_tolerance(expected.type()),
-                                         default_tolerance(actual.type())}));
+      given_tolerance.value_or(std::max(change.least_tolerance, comparison.tolerance));
   if (difference <= tolerance) return difference;
-  if (std::isinf(difference)) {
+  if (!comparison.fault.empty()) {
     fail(ErrorCode::Mismatch, "the output {} of {} {}; {}", quote(name), change.result,
-         explain_incomparable(expected, actual),
-         change.remedy.empty() ? "give real inputs with -i" : change.remedy);
+         comparison.fault, change.remedy.empty() ? "give real inputs with -i" : change.remedy);
   }
   fail(ErrorCode::Mismatch,
        "the output {} of {} differs from {}'s by {:.2g}, and the tolerance is {:.2g}; "

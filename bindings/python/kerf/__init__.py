@@ -12,9 +12,11 @@ from kerf._commands import (
     split_model,
     supported_operators,
 )
+from kerf._compare import compare
 from kerf._custom import register_operator
 from kerf._error import Error
 from kerf._model import Model, Node, NodeArg, Stages, load
+from kerf._optimize import OptimizedModel, optimize
 from kerf._options import ExecutionMode, GraphOptimizationLevel, RunOptions, SessionOptions
 from kerf._session import InferenceSession, ModelMetadata, get_available_providers, get_device
 
@@ -30,16 +32,19 @@ __all__ = [
     "ModelMetadata",
     "Node",
     "NodeArg",
+    "OptimizedModel",
     "OrtValue",
     "RunOptions",
     "SessionOptions",
     "Stages",
     "bench",
     "check",
+    "compare",
     "get_available_providers",
     "get_device",
     "info",
     "load",
+    "optimize",
     "register_operator",
     "run",
     "sample_inputs",

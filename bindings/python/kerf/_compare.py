@@ -1,0 +1,61 @@
+"""`kerf compare` as a function."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from kerf import _core
+from kerf._arrays import Array, Feed, by_name, to_tensors
+from kerf._commands import Dims, Report, Shapes, _report, _samples
+from kerf._error import Error
+from kerf._model import PathLike, PipelineSource, is_path, open_pipeline, to_path
+from kerf._options import Providers, SessionOptions, to_core_options
+from kerf._verify import to_tolerance
+
+Expected = PathLike | Feed | Sequence[Any] | Array
+
+
+def _expected_tensors(expect: Any, model: _core.Pipeline) -> dict[str, _core.Tensor]:
+    if is_path(expect):
+        return _core.load_tensors(to_path(expect))
+    if not isinstance(expect, Mapping):
+        values = expect if isinstance(expect, list | tuple) else [expect]
+        expect = {f"arr_{position}": value for position, value in enumerate(values)}
+    return to_tensors(expect, by_name(model.inputs() + model.outputs()))
+
+
+def compare(
+    a: PipelineSource,
+    b: PipelineSource | None = None,
+    *,
+    expect: Expected | None = None,
+    inputs: Feed | None = None,
+    tolerance: float | None = None,
+    shapes: Shapes | None = None,
+    dims: Dims | None = None,
+    seed: int = 0,
+    options: SessionOptions | None = None,
+    providers: Providers | None = None,
+    b_options: SessionOptions | None = None,
+    b_providers: Providers | None = None,
+    outputs_only: bool = False,
+) -> Report:
+    """Holds `b` against `a` on the same inputs, or `a` against what is expected of it.
+
+    `b` runs as `a` does unless it has options or providers of its own, and with those it may be
+    left out, to run `a` in two ways. `expect` is a file, a dict by tensor name, or the outputs in
+    their order. A difference raises nothing: the report's "agree" is False.
+    """
+    has_second = b is not None or b_options is not None or b_providers is not None
+    if has_second == (expect is not None):
+        raise Error("say what to compare with: either b, b_options or b_providers, or expect")
+    first = open_pipeline(a)
+    settings = _core.CompareOptions(
+        _samples(first, inputs, shapes, dims, seed),
+        to_tolerance(tolerance),
+        to_core_options(options, providers),
+        to_core_options(b_options or options, providers if b_providers is None else b_providers),
+        not outputs_only,
+    )
+    if not has_second:
+        return _report(_core.compare(first, _expected_tensors(expect, first), settings))
+    return _report(_core.compare(first, first if b is None else open_pipeline(b), settings))
