@@ -20,8 +20,9 @@ class Bench final : public Command {
     arguments.integer("--runs", runs_, 1, "How many runs to time");
     arguments.real("--seconds", seconds_, "How long to run, if --runs is not given (default 2)");
     arguments.integer("--layers", layers_, 0,
-                      "How many of the slowest layers to show (default 10)");
+                      "How many operators, layers and tensors to show (default 10)");
     session_.declare(arguments);
+    arguments.example("kerf bench model.onnx --threads 2 --profile trace.json");
   }
 
   void run() override {

@@ -17,6 +17,7 @@ class Info final : public Command {
     arguments.flag("--nodes", lists_nodes_, "List every node with its inferred shapes");
     inputs_.declare_sizes(arguments);
     session_.declare_engine(arguments);
+    arguments.example("kerf info model.onnx --dim batch=8 --nodes");
   }
 
   void run() override {

@@ -18,6 +18,8 @@ class Run final : public Command {
                     "Compute these tensors in place of the outputs");
     arguments.text("-o,--output", "OUT.npz", output_, "Save the results");
     session_.declare(arguments);
+    arguments.example("kerf run model.onnx -i image.npy -o results.npz");
+    arguments.example("kerf run model.onnx --random --memory 64MB --cache cache");
   }
 
   void run() override {

@@ -1,9 +1,12 @@
 #include "kerf/session.h"
 
 #include "api/guard.h"
+#include "format/onnx_writer.h"
+#include "pipeline/pipeline_file.h"
 #include "report/benchmark.h"
 #include "report/profiler.h"
 #include "session/session_state.h"
+#include "transform/optimize/optimizer.h"
 
 namespace kerf {
 namespace {
@@ -22,11 +25,30 @@ std::shared_ptr<Profiler> start_profiler(const SessionOptions& options) {
   return guarded([&] { return std::make_shared<Profiler>(options); });
 }
 
+void save_optimized(PipelineDefinition pipeline, const SessionOptions& options) {
+  const TraceSpan span("save optimized model");
+  if (options.optimization != OptimizationLevel::None) {
+    for (ModelPtr& stage : pipeline.stages) {
+      OptimizeReport unused;
+      stage = optimize_model(stage, {.verify = {.enabled = false}}, unused);
+    }
+  }
+  if (pipeline.stages.size() == 1) {
+    write_onnx(*pipeline.stages.front(), options.optimized_model_filepath);
+  } else {
+    write_pipeline(pipeline, options.optimized_model_filepath, "");
+  }
+}
+
 std::shared_ptr<const SessionState> load(const Opener& open, const SessionOptions& options,
                                          const Profiler& profiler) {
   return profiler.record([&] {
     const TraceSpan span("load");
-    return guarded([&] { return std::make_shared<const SessionState>(open(), options); });
+    return guarded([&] {
+      auto state = std::make_shared<const SessionState>(open(), options);
+      if (!options.optimized_model_filepath.empty()) save_optimized(*state->pipeline(), options);
+      return state;
+    });
   });
 }
 

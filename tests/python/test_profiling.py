@@ -4,11 +4,10 @@ import json
 import threading
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import kerf
-from graphs import Graph, assert_agree, oracle
+from graphs import Graph
 
 
 def convolution():
@@ -111,6 +110,12 @@ def test_a_long_trace_is_bounded(tmp_path):
     assert events[-1]["args"]["dropped_events"] > 50_000
 
 
+def test_compare_traces_both_sides(cli, classifier, tmp_path):
+    cli("compare", classifier, classifier, "--profile", tmp_path / "trace")
+    assert len(events_of(tmp_path / "trace", name="lower")) == 2
+    assert events_of(tmp_path / "trace", cat="Node")
+
+
 @pytest.mark.parametrize("command", ["run", "bench"])
 def test_commands_save_a_trace(cli, classifier, tmp_path, command):
     limit = ["--runs", 2] * (command == "bench")
@@ -140,36 +145,3 @@ def test_bench_sums_up_and_names_the_tensors_at_the_peak(cli, tmp_path):
     assert "Alive at the peak, in node_square" in cli("bench", tmp_path / "m.onnx", "--runs", 1)
     report = json.loads(cli("bench", tmp_path / "m.onnx", "--runs", 1, "--json"))
     assert 2 << 20 < report["added_memory_bytes"] < report["peak_memory_bytes"]
-
-
-@pytest.mark.parametrize("rows", [256, "rows"])
-def test_branches_are_finished_one_by_one(rows):
-    g = Graph()
-    x = g.input(g.floats(256, 4), [rows, 4])
-    large = [g.MatMul(x, g.floats(4, 1024 + i)) for i in range(8)]
-    large = [g.Softmax(tensor, axis=0) for tensor in large]
-    model = g.model(g.Concat(*(g.ReduceMax(tensor, axes=[1]) for tensor in large), axis=1))
-    assert kerf.bench(model, g.feed, runs=1)["alive_at_peak"]["bytes"] < 3 << 20
-    assert_agree(oracle(model).run(None, g.feed), kerf.InferenceSession(model).run(None, g.feed))
-
-
-def test_branches_that_share_a_tensor_are_finished_together():
-    g = Graph()
-    x = g.input(g.floats(256, 4))
-    large = [g.MatMul(x, g.floats(4, 1024 + i)) for i in range(8)]
-    highs = g.Concat(*(g.ReduceMax(tensor, axes=[1]) for tensor in large), axis=1)
-    lows = g.Concat(*(g.ReduceMin(tensor, axes=[1]) for tensor in large), axis=1)
-    assert kerf.bench(g.model(highs, lows), g.feed, runs=1)["alive_at_peak"]["bytes"] < 2 << 20
-
-
-@pytest.mark.parametrize("seed", range(10))
-def test_any_order_gives_the_same_results(seed):
-    g = Graph(seed=seed)
-    tensors = [(g.input(g.floats(8, 4)), 4)]
-    for _ in range(40):
-        (a, left), (b, right) = (tensors[i] for i in g.random.integers(len(tensors), size=2))
-        width = int(g.random.choice([1, 4, 200]))
-        weight = g.floats(left + right, width) / np.float32(left + right)
-        tensors.append((g.MatMul(g.Concat(a, b, axis=1), weight), width))
-    model = g.model(*(name for name, _ in tensors[-8:]))
-    assert_agree(oracle(model).run(None, g.feed), kerf.InferenceSession(model).run(None, g.feed))

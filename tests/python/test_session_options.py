@@ -2,10 +2,11 @@
 
 import json
 
+import onnx
 import pytest
 
 import kerf
-from graphs import Graph
+from graphs import Graph, assert_agree, oracle, run_chained
 from kerf._options import to_byte_count
 
 
@@ -55,3 +56,26 @@ def test_info_says_where_it_cannot_predict():
     report = kerf.info(g.model(g.Mystery(x, domain="custom")))
     assert report["memory"] is None
     assert "no operator 'Mystery'" in report["unpredicted_because"]
+
+
+@pytest.mark.parametrize(
+    ("level", "operators"),
+    [(0, ["Conv", "BatchNormalization", "Identity", "Relu"]), (99, ["Conv", "Relu"])],
+)
+def test_the_optimized_model_is_standard_onnx(tmp_path, level, operators):
+    g = Graph()
+    y = g.Conv(g.input(g.floats(1, 3, 8, 8)), g.floats(4, 3, 3, 3))
+    model = g.model(g.Relu(g.Identity(g.BatchNormalization(y, *abs(g.floats(4, 4))))))
+    path = tmp_path / "optimized.onnx"
+    options = kerf.SessionOptions(1, level, optimized_model_filepath=path)
+    results = kerf.InferenceSession(model, options).run(None, g.feed)
+    onnx.checker.check_model(path, full_check=True)
+    assert_agree(oracle(path).run(None, g.feed), results)
+    assert [node.op_type for node in kerf.load(path).nodes] == operators
+
+
+def test_optimized_stages_are_saved_as_a_pipeline(classifier, tmp_path):
+    options = kerf.SessionOptions(optimized_model_filepath=tmp_path / "stages")
+    feed = kerf.sample_inputs(classifier)
+    results = kerf.InferenceSession(kerf.split(classifier, parts=2), options).run(None, feed)
+    assert_agree(run_chained(tmp_path / "stages", feed), results)
