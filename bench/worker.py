@@ -125,7 +125,8 @@ def serve(engine: str, workload: str) -> None:
         while True:
             method, arguments = pickle.load(sys.stdin.buffer)
             try:
-                pickle.dump((None, getattr(runner, method)(*arguments)), answers)
+                # Earlier protocols copy an array, which would count towards the peak.
+                pickle.dump((None, getattr(runner, method)(*arguments)), answers, protocol=5)
             except Exception as error:
                 pickle.dump((repr(error), None), answers)
             answers.flush()
