@@ -23,7 +23,7 @@ MODELS = list(SUITES["headline"])
 Optimizer = Callable[[Path, Path], object]
 OPTIMIZERS: dict[str, Optimizer] = {
     "Kerf": lambda source, target: kerf.optimize(source, target, verify=False),
-    "onnxslim": lambda source, target: onnxslim.slim(str(source), str(target)),
+    "onnxslim": lambda source, target: onnx.save(onnxslim.slim(str(source)), target),
 }
 
 

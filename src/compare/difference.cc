@@ -59,7 +59,7 @@ struct Totals {
       for (size_t i = 0; i < length; ++i) add_pair(wanted[i], got[i]);
     }
     largest_error = std::max(largest_error, error);
-    if (error > 0 && magnitude == 0) fault = "is not all zeros, as expected";
+    if (error > 0 && magnitude == 0) fault = "has other numbers where only zeros are expected";
     if (magnitude > 0) difference = std::max(difference, error / magnitude);
   }
 

@@ -35,6 +35,15 @@ bool is_all(const Value* input, int64_t number) {
                                         [=](int64_t element) { return element == number; }));
 }
 
+/// The order of axes that a Transpose gives, if its attribute or its input's rank tells.
+std::optional<Shape> order_of(const Node* node) {
+  if (!node || !node->is("Transpose")) return {};
+  const std::optional<Dims>& dims = node->input(0)->facts.dims;
+  if (!dims && !node->attributes.has("perm")) return {};
+  return ops::permutation_of(node->attributes,
+                             dims ? dims->size() : node->attributes.integers("perm").size());
+}
+
 }  // namespace
 
 void simplify(Graph& graph) {
@@ -71,6 +80,7 @@ bool remove_no_op(const Node& node, Patch& patch) {
   const Facts& before = node.input(0)->facts;
   const Facts& after = node.output()->facts;
   const bool keeps_shape = before.dims && before.dims == after.dims;
+  const std::optional<Shape> order = order_of(&node);
   const bool is_no_op =
       node.is("Identity") ||
       (node.is("Cast") && before.type == after.type && before.type != ElementType::Undefined) ||
@@ -78,17 +88,16 @@ bool remove_no_op(const Node& node, Patch& patch) {
       (keeps_shape && (node.is("Reshape") || node.is("Expand") || node.is("Flatten"))) ||
       (keeps_shape && node.is("Slice") && is_all(node.input(4), 1)) ||
       (node.is("Pad") && node.input(1) && is_all(node.input(1), 0)) ||
-      (keeps_shape && node.is("Transpose") &&
-       std::ranges::is_sorted(ops::permutation_of(node.attributes, before.dims->size())));
+      (order && std::ranges::is_sorted(*order));
   return is_no_op && patch.replace_with(node.input(0));
 }
 
 bool merge_transposes(const Node& node, Patch& patch) {
   const Node* first = node.is("Transpose") ? match::producer(node.input(0), "Transpose") : nullptr;
-  const std::optional<Dims>& dims = node.output() ? node.output()->facts.dims : std::nullopt;
-  if (!first || !dims) return false;
-  const Shape permutation = ops::permuted(ops::permutation_of(first->attributes, dims->size()),
-                                          ops::permutation_of(node.attributes, dims->size()));
+  const std::optional<Shape> before = order_of(first);
+  const std::optional<Shape> after = order_of(&node);
+  if (!before || !after || before->size() != after->size()) return false;
+  const Shape permutation = ops::permuted(*before, *after);
   return patch.replace_with(patch.add(
       {.op_type = "Transpose", .attributes = {{"perm", permutation}}}, {first->input(0)}));
 }

@@ -100,7 +100,12 @@ def test_functions_are_optimized_for_every_caller():
             two = Constant<value_float = 2.0>()
             four = Mul(two, two)
             given = Constant<value_float: float = @slope>()
-            copy = Identity(a)
+            turned = Transpose<perm = [0]>(a)
+            back = Transpose<perm = [0]>(turned)
+            length = Constant<value_ints = [2]>()
+            rows = Flatten(back)
+            flat = Reshape(rows, length)
+            copy = Identity(flat)
             leaky = LeakyRelu<alpha: float = @slope>(copy)
             scaled = Mul(leaky, four)
             b = Add(scaled, given)
@@ -108,7 +113,7 @@ def test_functions_are_optimized_for_every_caller():
         <domain: "local", opset_import: ["": 17]>
         Unused(a) => (b) { b = Neg(a) }""")
     (function,) = optimized(model, {"x": np.float32([-1, 2])}).functions
-    assert operators(function) == "Constant Constant LeakyRelu Mul Add"
+    assert operators(function) == "Constant Constant Constant Reshape LeakyRelu Mul Add"
 
 
 def test_a_default_can_still_be_overridden():

@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto
+from onnxruntime.capi.onnxruntime_pybind11_state import Fail
 
 import kerf
 from graphs import Graph, assert_agree, oracle
@@ -82,6 +83,10 @@ CASES = {
     "large constants": (
         lambda g, x: g.MatMul(x, g.Transpose(g.Mul(g.floats(4000, 6), 2.0))),
         "MatMul",
+    ),
+    "constant selection": (
+        lambda g, x: g.Gather(x, g.Squeeze(g.NonZero(np.float32([1, 0, 2, 3])), [0]), axis=1),
+        "Gather",
     ),
     "huge tile": (lambda g, x: g.MatMul(x, g.Tile(g.floats(6, 2), [1, 5000])), "Tile MatMul"),
     "quantized weight": (
@@ -225,3 +230,71 @@ def test_axes_of_one_name_may_differ():
 def test_random_networks(seed):
     g, outputs = random_network(seed)
     optimized(g.model(*outputs), g.feed)
+
+
+def random_chain(seed):
+    """Movements and arithmetic in a row, on an input whose axes may be open."""
+    g = Graph(seed=seed)
+    pick = g.random.integers
+    array = g.floats(*pick(1, 5, 3))
+    declared = [f"d{axis}" if pick(2) else n for axis, n in enumerate(array.shape)]
+    x = g.input(array, declared)
+
+    def sliced(axis):
+        bounds = [0, 1, 2, -1, -2, END, -END]
+        start, end = (bounds[i] for i in (pick(5), pick(7)))
+        step = [1, 1, 2, -1][pick(4)]
+        if step < 0:
+            start = -1
+        kept = array[(slice(None),) * axis + (slice(start, end, step),)]
+        return (g.Slice(x, [start], [end], [axis], [step]), kept) if kept.size else (x, array)
+
+    def merged(axis):
+        sizes = [size(g, x, before) for before in range(axis)]
+        target = g.Concat(*sizes, [-1], axis=0)
+        return g.Reshape(x, target), array.reshape(*array.shape[:axis], -1)
+
+    def transposed(_):
+        order = g.random.permutation(array.ndim).tolist()
+        return g.Transpose(x, perm=order), array.transpose(order)
+
+    def gathered(axis):
+        return g.Unsqueeze(g.Gather(x, -1, axis=axis), [axis]), array.take([-1], axis)
+
+    def arithmetic(_):
+        operands = [x, np.float32(pick(1, 4))][:: [1, 1, -1][pick(3)]]
+        return getattr(g, ["Add", "Sub", "Mul"][pick(3)])(*operands), array
+
+    steps = [
+        sliced,
+        sliced,
+        merged,
+        transposed,
+        gathered,
+        arithmetic,
+        lambda axis: (g.Unsqueeze(x, [axis]), np.expand_dims(array, axis)),
+        lambda axis: (
+            g.Flatten(x, axis=axis),
+            array.reshape(np.prod(array.shape[:axis], dtype=int), -1),
+        ),
+        lambda axis: (g.Concat(x, x, axis=axis), np.concatenate([array] * 2, axis)),
+        lambda _: (g.Expand(x, g.Shape(x)), array),
+    ]
+    for _ in range(8):
+        x, array = steps[pick(len(steps))](int(pick(array.ndim)))
+    model = g.model(x)
+    model.graph.output[0].CopyFrom(
+        onnx.helper.make_tensor_value_info(x, TensorProto.FLOAT, [None] * array.ndim)
+    )
+    other = [n if isinstance(n, int) else pick(1, 7) for n in declared]
+    return model, [g.feed, {"x0": g.floats(*other)}]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_random_chains_hold_for_other_sizes(seed):
+    model, feeds = random_chain(seed)
+    try:
+        oracle(model).run(None, feeds[1])
+    except Fail:  # An axis became empty, which the original cannot take either.
+        feeds.pop()
+    optimized(model, *feeds)

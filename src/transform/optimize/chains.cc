@@ -166,8 +166,7 @@ bool merge_slices(const Node& node, Patch& patch) {
   } else {
     std::vector<Shape> lists = {starts, ends, axes, steps};
     if (std::ranges::count(steps, 1) == std::ssize(steps)) lists.pop_back();
-    for (const Shape& list : lists)
-      inputs.push_back(patch.constant(recipes::integers(list)));
+    for (const Shape& list : lists) inputs.push_back(patch.constant(recipes::integers(list)));
   }
   patch.absorb(first);
   return patch.replace_with(patch.add(slice, inputs));

@@ -22,8 +22,17 @@ size_t stored_bytes(const WeightPtr& weight) {
   return bytes;
 }
 
-/// Whether results of known sizes fit into `budget` bytes. The others are judged once computed.
+/// Whether it picks from a small constant, so that trying it costs little.
+bool selects_from_little(const Node& node) {
+  constexpr size_t kMostElements = 4096;
+  if (!node.is("NonZero") && !node.is("Compress") && !node.is("Unique")) return false;
+  const WeightPtr& source = node.input(0)->facts.constant;
+  return source && source->size() <= kMostElements;
+}
+
+/// Whether the results may fit into `budget` bytes, as far as that shows before they are computed.
 bool may_fit(const Node& node, size_t budget) {
+  if (selects_from_little(node)) return true;
   size_t bytes = 0;
   for (const Value* output : node.outputs()) {
     if (!output) continue;

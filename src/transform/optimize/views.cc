@@ -13,12 +13,11 @@ namespace {
 /// From this opset on, Squeeze and Unsqueeze take their axes as an input.
 constexpr int64_t kOpsetWithAxesInput = 13;
 
-/// Whether the node leaves its input's elements in their order, and the ranks are known.
+/// Whether the node leaves its input's elements in their order.
 bool is_view(const Node* node) {
   if (!node || !node->input(0) || !node->output()) return false;
   const std::optional<Dims>& dims = node->input(0)->facts.dims;
-  if (!dims || !node->output()->facts.dims) return false;
-  if (node->is("Transpose")) {
+  if (dims && node->is("Transpose")) {
     Shape moved = ops::permutation_of(node->attributes, dims->size());
     std::erase_if(moved, [&](int64_t axis) { return (*dims)[axis] == 1; });
     return std::ranges::is_sorted(moved);
@@ -69,10 +68,10 @@ bool merge_axes(const Node& first, const Node& second, Patch& patch) {
   const bool adds = second.is("Unsqueeze");
   if (first.op_type != second.op_type || (!adds && !second.is("Squeeze"))) return false;
   const Value* widest = adds ? second.output() : first.input(0);
-  const std::vector<bool> outer =
-      named_axes(adds ? second : first, widest->facts.dims.value().size());
-  const std::vector<bool> inner =
-      named_axes(adds ? first : second, first.output()->facts.dims.value().size());
+  const std::optional<Dims>& middle = first.output()->facts.dims;
+  if (!widest->facts.dims || !middle) return false;
+  const std::vector<bool> outer = named_axes(adds ? second : first, widest->facts.dims->size());
+  const std::vector<bool> inner = named_axes(adds ? first : second, middle->size());
   if (outer.empty() || inner.empty()) return false;
   Shape axes;
   size_t inner_axis = 0;
@@ -99,7 +98,7 @@ bool fix_reshape_target(const Node& node, Patch& patch) {
 
 bool merge_views(const Node& node, Patch& patch) {
   Node* first = is_view(&node) ? node.input(0)->producer() : nullptr;
-  if (!is_view(first)) return false;
+  if (!is_view(first) || !node.output()->facts.dims) return false;
   Value* source = first->input(0);
   if (source->facts.dims == node.output()->facts.dims) return patch.replace_with(source);
   patch.absorb(first);
@@ -108,7 +107,7 @@ bool merge_views(const Node& node, Patch& patch) {
 
 bool merge_gather_and_unsqueeze(const Node& node, Patch& patch) {
   Node* gather = node.is("Unsqueeze") ? match::producer(node.input(0), "Gather") : nullptr;
-  if (!gather || !is_view(&node)) return false;
+  if (!gather || !node.output()->facts.dims) return false;
   const Facts& index = gather->input(1)->facts;
   const size_t rank = node.output()->facts.dims.value().size();
   if (!index.constant || !index.has_rank(0) || !gather->input(0)->facts.has_rank(rank))
