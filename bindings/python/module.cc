@@ -152,6 +152,7 @@ void bind_models(nb::module_& module) {
   nb::class_<Model>(module, "Model")
       .def_static(
           "load", [](const std::string& path) { return Model::load(path); }, WithoutGil())
+      .def("with_opset", &Model::with_opset, WithoutGil())
       .def_static(
           "from_bytes",
           [](const nb::bytes& bytes) { return Model::from_bytes({bytes.c_str(), bytes.size()}); })

@@ -21,6 +21,9 @@ class KERF_API Model {
   /// overwritten in place while the model is in use; replacing them, as save() does, is safe.
   static Model load(const std::filesystem::path& path);
 
+  /// Loads a model and moves it to another opset, as with_opset() does.
+  static Model load(const std::filesystem::path& path, int64_t target_opset);
+
   /// Reads a model that has all its weights inside.
   static Model from_bytes(std::string bytes);
 
@@ -41,6 +44,10 @@ class KERF_API Model {
 
   /// The model as one protobuf message, with all its weights inside.
   std::string to_bytes() const;
+
+  /// The same model in another version of ONNX's default domain. Unlike convert(), it runs nothing.
+  /// If that cannot be expressed, the Error names the nodes in the way and an opset that works.
+  Model with_opset(int64_t opset) const;
 
   /// For Kerf's own use.
   explicit Model(std::shared_ptr<const ModelDefinition> definition)

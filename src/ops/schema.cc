@@ -9,25 +9,12 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "ops/schema_table.h"
 #include "ops/versions.h"
 #include "tensor/types.h"
 
 namespace kerf {
 namespace {
-
-/// The lists are separated by spaces. A parameter is `name:` with its Arity and its constraint's
-/// index; a constraint is a hexadecimal mask of types; a required attribute ends in `!`.
-struct Row {
-  const char* domain;
-  const char* name;
-  int64_t since_opset;
-  const char* inputs;
-  const char* outputs;
-  const char* types;
-  const char* attributes;
-};
-
-#include "ops/schemas.generated.inc"
 
 constexpr size_t kMostConstraints = 16;
 
@@ -71,24 +58,17 @@ Schema::Schema(std::string_view inputs, std::string_view outputs, std::string_vi
 }
 
 const Schema* Schema::find(const Operation& operation) {
-  using Key = std::tuple<std::string_view, std::string_view, int64_t>;
-  const Row* row = std::ranges::upper_bound(
-      kRows, Key(operation.domain, operation.op_type, operation.opset), {},
-      [](const Row& entry) { return Key(entry.domain, entry.name, entry.since_opset); });
-  if (row == kRows.begin()) return nullptr;
-  --row;
-  if (operation.domain != row->domain || operation.op_type != row->name) return nullptr;
+  const SchemaRow* row = find_schema_row(operation.domain, operation.op_type, operation.opset);
+  if (!row) return nullptr;
 
   static std::mutex mutex;
-  static auto& parsed = *new std::map<const Row*, Schema>;
+  static auto& parsed = *new std::map<const SchemaRow*, Schema>;
   const std::scoped_lock lock(mutex);
   if (!parsed.contains(row)) {
     parsed.emplace(row, Schema(row->inputs, row->outputs, row->types, row->attributes));
   }
   return &parsed.at(row);
 }
-
-int64_t newest_ir_version() { return kNewestIrVersion; }
 
 void Schema::require_known_opset(int64_t version) {
   // An older opset runs if its operators have not changed since: the table has only those.

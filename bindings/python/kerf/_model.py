@@ -171,9 +171,17 @@ def to_path(path: Any) -> str:
     return os.fsdecode(path)
 
 
-def load(source: ModelSource) -> Model:
-    """Opens a model from a path, from bytes or from an onnx.ModelProto. A file is mapped."""
-    return Model(open_model(source))
+def load(source: ModelSource, target_opset: int | None = None) -> Model:
+    """Opens a model from a path, from bytes or from an onnx.ModelProto. A file is mapped.
+
+    With `target_opset` it is converted as by `kerf.convert`, but not run.
+    """
+    handle = open_model(source)
+    if target_opset is None:
+        return Model(handle)
+    if not hasattr(target_opset, "__index__") or abs(target_opset) >= 2**63:
+        raise Error(f"{target_opset!r} is no opset; give a number such as 13")
+    return Model(handle.with_opset(int(target_opset)))
 
 
 def open_model(source: ModelSource) -> _core.Model:
