@@ -38,16 +38,40 @@ void set_float_mode(uint64_t /*mode*/) {}
 
 }  // namespace
 
+int64_t cores_in_quota(const std::filesystem::path& membership, const std::filesystem::path& root) {
+  int64_t cores = INT64_MAX;
+  std::ifstream lines(membership);
+  // Each line is "number:controllers:/group". The second version of groups names no controllers.
+  for (std::string number, controllers, group; std::getline(lines, number, ':') &&
+                                               std::getline(lines, controllers, ':') &&
+                                               std::getline(lines, group);) {
+    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos)
+      continue;
+    // In a container, the root may already be the process's own group.
+    for (auto part = std::filesystem::path(group).relative_path();; part = part.parent_path()) {
+      const std::filesystem::path folder = root / controllers / part;
+      int64_t quota = 0;
+      int64_t period = 0;
+      if (controllers.empty()) {
+        std::ifstream(folder / "cpu.max") >> quota >> period;
+      } else {
+        std::ifstream(folder / "cpu.cfs_quota_us") >> quota;
+        std::ifstream(folder / "cpu.cfs_period_us") >> period;
+      }
+      if (quota > 0 && period > 0) cores = std::min(cores, ceil_divide(quota, period));
+      if (part.empty()) break;
+    }
+  }
+  return cores;
+}
+
 int available_cores() {
   auto cores = static_cast<int64_t>(std::thread::hardware_concurrency());
 #ifdef __linux__
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) cores = CPU_COUNT(&allowed);
-  int64_t quota = 0;
-  int64_t period = 0;
-  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0) {
-    cores = std::min(cores, ceil_divide(quota, period));
-  }
+  static const int64_t quota = cores_in_quota("/proc/self/cgroup", "/sys/fs/cgroup");
+  cores = std::min(cores, quota);
 #endif
   return static_cast<int>(std::max<int64_t>(cores, 1));
 }

@@ -2,8 +2,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 
 namespace kerf {
+
+/// The tightest quota, in cores, of a process's control groups and their ancestors, or INT64_MAX.
+/// `membership` lists the groups, which are mounted under `root`.
+int64_t cores_in_quota(const std::filesystem::path& membership, const std::filesystem::path& root);
 
 /// The cores that this process may use, given its affinity and its control group's quota.
 int available_cores();

@@ -40,6 +40,12 @@ size_t packed_size(const MatrixView& matrix) {
 }
 
 void pack(const MatrixView& matrix, const void* source, float* packed) {
+  pack(matrix, source, packed, [] {});
+}
+
+void pack(const MatrixView& matrix, const void* source, float* packed,
+          FunctionRef<void()> after_piece) {
+  constexpr size_t kBandsPerPiece = 1024;
   // A band of lines at a time, so that the source's cache lines are used up while they are near.
   constexpr size_t kBandLines = 16;
   const VectorUnit unit = vector_unit();
@@ -53,6 +59,7 @@ void pack(const MatrixView& matrix, const void* source, float* packed) {
   const size_t panels = ceil_divide(matrix.columns, unit.panel_width);
   const size_t bands = ceil_divide(matrix.run, kBandLines);
   for (size_t i = 0; i < panels * bands; ++i) {
+    if (i % kBandsPerPiece == kBandsPerPiece - 1) after_piece();
     if (matrix.column_stride == 1) {
       pack_band(i % panels * unit.panel_width, i / panels * kBandLines);
     } else {

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 
+#include "base/function_ref.h"
+
 namespace kerf::kernels {
 
 /// Where the elements of a product's right-hand matrix lie. Its depth is `taps` runs, as a row of
@@ -31,5 +33,9 @@ size_t packed_size(const MatrixView& matrix);
 /// Rearranges a matrix, which may lie at any address, into panels of vector_unit().panel_width
 /// columns. A panel is contiguous, line after line; the last is padded to whole vectors with zeros.
 void pack(const MatrixView& matrix, const void* source, float* packed);
+
+/// The same. A dense matrix is read from start to end, and `after_piece` is called every few MiB.
+void pack(const MatrixView& matrix, const void* source, float* packed,
+          FunctionRef<void()> after_piece);
 
 }  // namespace kerf::kernels

@@ -8,6 +8,7 @@
 #include "graph/extract.h"
 #include "ops/schema.h"
 #include "passes/infer.h"
+#include "passes/model_pass.h"
 #include "runtime/input_check.h"
 #include "tensor/convert.h"
 #include "tensor/read_only.h"
@@ -17,6 +18,28 @@ namespace {
 
 /// A node of the model with its values, and the heap that its copies leave behind, as measured.
 constexpr size_t kBytesPerNode = 3 << 10;
+
+/// The model's nodes. Lists in attributes, such as a forest's, are also in the program's graph, and
+/// again in the operator.
+size_t graph_bytes(const ModelDefinition& model) {
+  constexpr size_t kCopies = 3;
+  size_t bytes = 0;
+  for_each_node(model, [&](const Node& node) {
+    bytes += kBytesPerNode;
+    for (const Attribute& attribute : node.attributes) {
+      std::visit(
+          [&](const auto& value) {
+            if constexpr (requires {
+                            value.size();
+                            value[0];
+                          })
+              bytes += kCopies * value.size() * sizeof(value[0]);
+          },
+          attribute.value);
+    }
+  });
+  return bytes;
+}
 
 /// Maps each operator that Kerf lacks to the first node that has it.
 void find_unknown_operators(const Graph& graph, std::map<std::string, std::string>& unknown,
@@ -55,7 +78,7 @@ void require_known_operators(const Graph& graph) {
 Engine::Engine(ModelPtr model, EngineOptions options)
     : model_(std::move(model)),
       options_(std::move(options)),
-      charge_(options_.fixed_memory.charge(model_->graph.nodes().size() * kBytesPerNode)),
+      charge_(options_.fixed_memory.charge(graph_bytes(*model_))),
       usual_signature_(model_->required_inputs(), model_->graph.outputs()),
       usual_program_(compile(usual_signature_)) {
   for (Value* input : model_->accepted_inputs())

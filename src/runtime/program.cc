@@ -47,13 +47,21 @@ bool is_foreseeable(const Segment& segment, std::span<const Tensor> tensors) {
 
 Program::Program(Graph graph, EngineOptions options)
     : options_(std::move(options)),
-      schedule_(lower(std::move(graph), options_), options_.overlaps_branches),
-      charge_(options_.fixed_memory.charge(fixed_bytes(schedule_))) {
+      schedule_(lower(std::move(graph), options_), options_.overlaps_branches) {
   for (const Segment& segment : schedule_.segments()) {
     plans_.emplace_back(options_.budget ? kFrugalPlansPerSegment : kPlansPerSegment);
     const Step& step = segment.steps.front();
     if (!subgraphs_of(step.op.node()).empty()) subprograms_.try_emplace(&step, kSubprogramsPerStep);
+    if (!segment.is_data_dependent()) continue;
+    for (const Slot slot : std::span(step.inputs).first(step.op.node().inputs().size())) {
+      if (slot != kNoSlot && schedule_.weight(slot))
+        whole_weights_[slot] =
+            std::make_shared<HeldWeight>(schedule_.weight(slot), Layout(), true, nullptr);
+    }
   }
+  size_t bytes = fixed_bytes(schedule_);
+  for (const auto& [slot, weight] : whole_weights_) bytes += weight->bytes();
+  charge_ = options_.fixed_memory.charge(bytes);
 }
 
 std::vector<Tensor> Program::run(std::span<const Tensor> inputs, const RunContext& context) const {
@@ -118,7 +126,12 @@ void Program::evaluate(const Step& step, std::span<Tensor> tensors,
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Slot slot = step.inputs[i];
     if (slot == kNoSlot) continue;
-    inputs[i] = schedule_.weight(slot) ? schedule_.weight(slot)->values() : tensors[slot];
+    if (const WeightPtr& weight = schedule_.weight(slot)) {
+      const std::shared_ptr<HeldWeight>& held = whole_weights_.at(slot);
+      inputs[i] = Tensor::borrow(weight->type(), weight->shape(), held->data(), held);
+    } else {
+      inputs[i] = tensors[slot];
+    }
     known[i] = &(facts[i] = Facts::of(inputs[i].type(), inputs[i].shape()));
   }
   step.op.infer(known);

@@ -36,6 +36,8 @@ class Program {
 
   EngineOptions options_;
   Schedule schedule_;
+  /// The weights that data-dependent steps read as whole tensors. Each stays once it is loaded.
+  std::map<Slot, std::shared_ptr<HeldWeight>> whole_weights_;
   FixedMemory::Charge charge_;
   /// For each step that has subgraphs, their programs by attribute and by the inputs' types and
   /// ranks. Each is compiled when it is first run: a branch need not suit shapes that never take

@@ -19,8 +19,6 @@ class HeldWeight {
   HeldWeight(WeightPtr source, Layout layout, bool aligns,
              std::shared_ptr<const WeightCache> cache);
 
-  const Weight& source() const { return *source_; }
-
   /// The memory that it takes while it is loaded.
   size_t bytes() const { return bytes_; }
   /// The most memory besides that which loading it takes.

@@ -160,5 +160,26 @@ TEST(Convert, EveryFloat16SurvivesARoundTrip) {
   }
 }
 
+TEST(System, TheTightestQuotaOfAnyEnclosingGroupCounts) {
+  const std::filesystem::path root =
+      temporary_beside(std::filesystem::path(testing::TempDir()) / "groups");
+  const auto write = [&](const std::string& name, std::string_view text) {
+    std::filesystem::create_directories((root / name).parent_path());
+    std::ofstream(root / name) << text;
+  };
+  const auto cores = [&](std::string_view membership) {
+    write("membership", membership);
+    return cores_in_quota(root / "membership", root);
+  };
+  write("a/cpu.max", "250000 100000\n");
+  write("a/b/cpu.max", "max 100000\n");
+  write("cpu,cpuacct/cpu.cfs_quota_us", "200000\n");
+  write("cpu,cpuacct/cpu.cfs_period_us", "100000\n");
+  EXPECT_EQ(cores("0::/a/b\n"), 3);
+  EXPECT_EQ(cores("3:cpuset:/a\n0::/other\n"), INT64_MAX);
+  EXPECT_EQ(cores("4:cpu,cpuacct:/docker/c\n0::/a/b\n"), 2);
+  std::filesystem::remove_all(root);
+}
+
 }  // namespace
 }  // namespace kerf

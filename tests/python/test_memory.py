@@ -112,9 +112,23 @@ def test_a_budget_covers_all_stages_of_a_pipeline(large, tmp_path):
 
 
 @needs_proc
-def test_sessions_of_one_file_share_its_weights_and_leave_its_table_there(large):
-    layers = (large[0].stat().st_size - 12000 * 512 * 4) / MIB
-    assert added_mib(*large, sessions=3) < 1.6 * layers
+@pytest.mark.parametrize("transposed", [0, 1])
+def test_a_weight_is_in_memory_once_for_all_sessions_of_its_file(tmp_path, transposed):
+    g = Graph()
+    weights = g.random.random((3072, 3072), np.float32)
+    model = g.model(g.Gemm(g.input(g.floats(1, 3072)), weights, transB=transposed))
+    onnx.save(model, path := tmp_path / "model.onnx")
+    added = added_mib(path, g.feed, oracle(path).run(None, g.feed), sessions=3)
+    assert added < 1.5 * weights.nbytes / MIB
+
+
+@needs_proc
+def test_an_embedding_table_stays_in_its_file(tmp_path):
+    g = Graph()
+    table = g.random.random((20_000, 512), np.float32)
+    rows = g.random.integers(-20_000, 20_000, 500)
+    onnx.save(g.model(g.Gather(table, g.input(rows))), path := tmp_path / "model.onnx")
+    assert added_mib(path, g.feed, [table[rows]]) < table.nbytes / MIB / 4
 
 
 @needs_proc

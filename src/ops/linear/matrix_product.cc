@@ -16,12 +16,16 @@ MatrixProduct::MatrixProduct(Preparation& preparation, size_t rows,
                              const kernels::MatrixView& matrix, size_t left_stride,
                              size_t out_stride)
     : gemm_({.rows = rows, .columns = matrix.columns, .run = matrix.run}, preparation.threads()),
-      packed_(
-          preparation, 1,
-          fmt::format("matrix panels {} column stride {}", kernels::vector_unit().panel_width,
-                      matrix.column_stride),
-          kernels::packed_size(matrix),
-          [matrix](const void* source, float* packed) { kernels::pack(matrix, source, packed); }),
+      packed_(preparation, 1,
+              fmt::format("matrix panels {} column stride {}", kernels::vector_unit().panel_width,
+                          matrix.column_stride),
+              kernels::packed_size(matrix),
+              [matrix, weight = preparation[1].constant](const void* source, float* packed) {
+                // Or a large matrix would be in memory twice.
+                kernels::pack(matrix, source, packed, [&] {
+                  if (weight) weight->release_pages();
+                });
+              }),
       scratch_(preparation.reserve_scratch(gemm_.scratch_bytes() * preparation.threads())),
       left_stride_(left_stride),
       out_stride_(out_stride) {}
