@@ -67,5 +67,6 @@ std::unique_ptr<Command> bench_command();
 std::unique_ptr<Command> split_command();
 std::unique_ptr<Command> optimize_command();
 std::unique_ptr<Command> compare_command();
+std::unique_ptr<Command> convert_command();
 
 }  // namespace kerf::cli

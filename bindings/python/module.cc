@@ -8,6 +8,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "arrays.h"
+#include "convert.h"
 #include "kerf/kerf.h"
 #include "text_caster.h"
 #include "transform.h"
@@ -256,4 +257,6 @@ NB_MODULE(_core, module) {
   kerf::bind_models(module);
   kerf::bind_commands(module);
   kerf::python::bind_transforms(module);
+  kerf::python::bind_convert(module);
+  kerf::python::bind_editor(module);
 }

@@ -240,9 +240,12 @@ class Encoder {
   Message encode_tensor(const WeightPtr& weight, const std::string& name) {
     const StoredWeight::Record* record = record_of(weight);
     const bool was_external = record && record->encoding == Encoding::External;
-    const bool goes_outside = placement_ != Placement::AllInside && weight->byte_size() > 0 &&
-                              (was_external || (placement_ == Placement::LargeOutside &&
-                                                weight->byte_size() >= kSmallestExternal));
+    const bool is_large =
+        weight->type() != ElementType::String && weight->byte_size() >= kSmallestExternal;
+    const bool goes_outside =
+        placement_ == Placement::LargeOutside
+            ? is_large
+            : placement_ == Placement::AsRead && was_external && weight->byte_size() > 0;
     if (record && !goes_outside && !was_external && record->encoding != Encoding::Sparse) {
       Message message = as_read(weight);
       if (name != record->name) message.add_bytes(TensorField::Name, name);
@@ -285,7 +288,10 @@ class Encoder {
 }  // namespace
 
 EncodedModel encode_onnx(const ModelDefinition& model, const std::string& data_file) {
+  const std::optional<bool> is_external = model.header.has_external_data;
+  if (is_external == false) return {.model = encode_self_contained(model), .data = Message()};
   for (const Placement placement : {Placement::AsRead, Placement::LargeOutside}) {
+    if (is_external && placement == Placement::AsRead) continue;
     EncodedModel encoded = Encoder(placement, data_file).encode(model);
     if (encoded.model.size() <= kLargestMessage) return encoded;
   }
@@ -296,7 +302,8 @@ Message encode_self_contained(const ModelDefinition& model) {
   Message message = Encoder(Placement::AllInside, "").encode(model).model;
   if (message.size() > kLargestMessage) {
     fail(ErrorCode::Unsupported,
-         "the model is over 2 GiB, the limit of one protobuf message; save it to a file instead");
+         "the model is over 2 GiB, the limit of one protobuf message; save it to a file, "
+         "with external data");
   }
   return message;
 }

@@ -16,7 +16,7 @@ struct EncodedModel {
 };
 
 /// Weights that were external stay so, in one file named `data_file`. If the model would pass
-/// protobuf's limit of 2 GiB, all but the smallest weights go there.
+/// protobuf's limit of 2 GiB, or if its header asks for it, all but the smallest weights go there.
 EncodedModel encode_onnx(const ModelDefinition& model, const std::string& data_file);
 
 /// The model with all its weights inside. Throws if that passes 2 GiB.

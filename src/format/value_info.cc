@@ -19,6 +19,17 @@ void for_field(std::string_view message, Field field, const Visitor& visit) {
   }
 }
 
+template <typename Field>
+std::string without(std::string_view message, Field field) {
+  std::string rest;
+  for (WireReader reader(message); reader.next();) {
+    const bool is_kept = reader.field<Field>() != field;
+    const auto encoded = reader.skip();
+    if (is_kept) rest += encoded;
+  }
+  return rest;
+}
+
 Dimension read_dimension(std::string_view message) {
   Dimension dimension;
   for (WireReader reader(message); reader.next();) {
@@ -144,6 +155,21 @@ bool has_negative_size(const Declaration& declaration) {
     });
   });
   return found;
+}
+
+void set_declared(Value& value, TensorInfo info) {
+  if (value.declaration && value.declaration->info.type == info.type &&
+      value.declaration->info.shape == info.shape && info.parts.empty() &&
+      !has_negative_size(*value.declaration))
+    return;
+  Message message(value.declaration ? without(value.declaration->encoded, ValueInfoField::Type)
+                                    : "");
+  message.add_message(ValueInfoField::Type, write_type(info));
+  value.declaration = Declaration{.info = std::move(info), .encoded = message.to_string()};
+}
+
+void drop_repeated_declarations(Graph& graph) {
+  graph.other_fields = without(graph.other_fields, GraphField::ValueInfo);
 }
 
 Message write_value_info(const Value& value) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/fail.h"
+
 namespace kerf {
 
 std::vector<Value*> ModelDefinition::required_inputs() const {
@@ -24,6 +26,15 @@ int64_t imported_version(const std::vector<OpsetImport>& opsets, const std::stri
     if (canonical_domain(opset.domain) == domain) version = std::max(version, opset.version);
   }
   return version;
+}
+
+void set_metadata(ModelHeader& header, const std::string& key, const std::string& value) {
+  if (key.empty()) fail(ErrorCode::InvalidArgument, "a key of the metadata is empty; name it");
+  if (std::ranges::count(header.metadata, key, &MetadataEntry::key) == 0)
+    header.metadata.push_back({key, value});
+  for (MetadataEntry& entry : header.metadata) {
+    if (entry.key == key) entry = {key, value};
+  }
 }
 
 TensorInfo declared_info(const Value& value) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -47,6 +48,8 @@ struct ModelHeader {
   OtherFields other_fields;
   /// The file that it was read from, if any. It is not saved.
   std::filesystem::path source;
+  /// Whether saving puts the large weights into a data file. If absent, each stays where it was.
+  std::optional<bool> has_external_data;
 };
 
 /// The contents of an ONNX file. The public kerf::Model is a handle to one.
@@ -68,6 +71,9 @@ std::string canonical_domain(std::string domain);
 
 /// The version imported for a canonical domain, or 0.
 int64_t imported_version(const std::vector<OpsetImport>& opsets, const std::string& domain);
+
+/// Replaces the value of a key, or adds the entry.
+void set_metadata(ModelHeader& header, const std::string& key, const std::string& value);
 
 /// What the file declares about a value, or failing that what is known of it.
 TensorInfo declared_info(const Value& value);

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "kerf/tensor_info.h"
 #include "kerf/verification.h"
 
 /// What the reports' JSON is made of. It compiles slowly, so only their source files include it.
@@ -21,6 +22,15 @@ Json list(const Items& items, const Convert& convert) {
 template <typename T>
 Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
+}
+
+inline Json tensor_json(const TensorInfo& info) {
+  const auto size_json = [](const Dimension& axis) {
+    return axis.size || axis.name.empty() ? or_null(axis.size) : Json(axis.name);
+  };
+  return {{"name", info.name},
+          {"type", to_string(info.type)},
+          {"shape", info.shape ? list(*info.shape, size_json) : Json()}};
 }
 
 /// The report with the keys that every command which changes a model has.

@@ -13,7 +13,9 @@ from kerf._commands import (
     supported_operators,
 )
 from kerf._compare import compare
+from kerf._convert import ConvertedModel, convert
 from kerf._custom import register_operator
+from kerf._editor import ModelEditor
 from kerf._error import Error
 from kerf._model import Model, Node, NodeArg, Stages, load
 from kerf._optimize import OptimizedModel, optimize
@@ -23,12 +25,14 @@ from kerf._session import InferenceSession, ModelMetadata, get_available_provide
 __version__ = _core.version()
 
 __all__ = [
+    "ConvertedModel",
     "Error",
     "ExecutionMode",
     "GraphOptimizationLevel",
     "IOBinding",
     "InferenceSession",
     "Model",
+    "ModelEditor",
     "ModelMetadata",
     "Node",
     "NodeArg",
@@ -40,6 +44,7 @@ __all__ = [
     "bench",
     "check",
     "compare",
+    "convert",
     "get_available_providers",
     "get_device",
     "info",

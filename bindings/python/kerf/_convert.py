@@ -1,0 +1,81 @@
+"""`kerf convert` as a function."""
+
+import json
+from collections.abc import Mapping, Sequence
+
+from kerf import _core
+from kerf._arrays import Feed
+from kerf._commands import Dims, Report, Shapes
+from kerf._error import Error, name_list, whole_number
+from kerf._model import Model, ModelSource, PathLike, open_model
+from kerf._verify import verify_options
+
+DynamicAxes = Mapping[str, Mapping[int, str]] | Sequence[str] | str
+
+
+class ConvertedModel(Model):
+    """A converted model, with the account of its conversion."""
+
+    def __init__(self, handle: _core.Model, report: Report) -> None:
+        super().__init__(handle)
+        self.report = report
+        """What `kerf convert --json` prints."""
+
+
+def _shape(name: str, shape: Sequence[int] | str) -> list[int]:
+    if isinstance(shape, str):
+        return _core.parse_shape(shape)
+    return [whole_number(f"a size of {name!r}", size) for size in shape]
+
+
+def _dynamic_axes(dynamic: DynamicAxes) -> list[str]:
+    if not isinstance(dynamic, Mapping):
+        return name_list("dynamic", dynamic)
+    return [
+        f"{name}:{axis}={label}" for name, axes in dynamic.items() for axis, label in axes.items()
+    ]
+
+
+def convert(
+    model: ModelSource,
+    output: PathLike | None = None,
+    *,
+    shapes: Shapes | None = None,
+    dynamic: DynamicAxes | None = None,
+    replace_resize: bool = False,
+    infer_shapes: bool = False,
+    external_data: bool | None = None,
+    metadata: Mapping[str, str] | None = None,
+    verify: bool = True,
+    tolerance: float | None = None,
+    inputs: Feed | None = None,
+    dims: Dims | None = None,
+    seed: int = 0,
+) -> ConvertedModel:
+    """Changes a model, verifies the result, and writes it if `output` is given.
+
+    `shapes` gives inputs new shapes. `dynamic` opens axes, as {"images": {0: "batch"}} or as
+    "images:0=batch". `external_data` moves the weights out of the file, or with False into it.
+    `inputs`, `dims` and `seed` say what the models are verified on.
+    """
+    handle = open_model(model)
+    options = _core.ConvertOptions()
+    try:
+        options.shapes = {name: _shape(name, shape) for name, shape in (shapes or {}).items()}
+        for axis in _dynamic_axes(dynamic or []):
+            options.add_dynamic(axis)
+        options.metadata = dict(metadata or {})
+    except (TypeError, ValueError, AttributeError):
+        raise Error(
+            "give shapes as {'images': [1, 3, 320, 320]}, dynamic as {'images': {0: 'batch'}}, "
+            "and metadata as a dict of strings"
+        ) from None
+    options.replace_resize = bool(replace_resize)
+    options.infer_shapes = bool(infer_shapes)
+    options.external_data = None if external_data is None else bool(external_data)
+    options.verify = verify_options(handle, verify, tolerance, inputs, None, dims, seed)
+    result, report = _core.convert(handle, options)
+    converted = ConvertedModel(result, json.loads(report))
+    if output is not None:
+        converted.save(output)
+    return converted

@@ -1,0 +1,74 @@
+#include <iostream>
+#include <utility>
+
+#include "verify_arguments.h"
+
+namespace kerf::cli {
+namespace {
+
+class ConvertCommand final : public Command {
+ public:
+  std::string name() const override { return "convert"; }
+  std::string summary() const override {
+    return "Change a model's sizes, operators or storage, and verify the result";
+  }
+
+  void declare(Arguments& arguments) override {
+    arguments.text("MODEL", "PATH", path_, "An ONNX model");
+    arguments.text("-o,--output", "PATH", output_, "Where the converted model goes");
+    arguments.texts("--dynamic", "[NAME:]AXIS=LABEL,...", dynamic_,
+                    "Let an axis of an input, or of all, take any size, as in images:0=batch");
+    arguments.flag("--replace-resize", options_.replace_resize,
+                   "Use ConvTranspose or DepthToSpace for Resize, where that is exact");
+    arguments.flag("--infer-shapes", options_.infer_shapes, "Declare every inner tensor's shape");
+    arguments.flag("--external-data", moves_weights_out_, "Put the weights into OUTPUT.data");
+    arguments.flag("--embed-data,--no-external-data", moves_weights_in_,
+                   "Put all the weights inside the model");
+    arguments.texts("--meta", "KEY=VALUE", metadata_, "Set an entry of the metadata");
+    verify_.declare_all(arguments);
+    arguments.flag("--json", json_, "Print JSON");
+    arguments.example("kerf convert model.onnx -o small.onnx --shape images=1x3x320x320");
+    arguments.example("kerf convert model.onnx -o any.onnx --dynamic images:0=batch --meta by=me");
+  }
+
+  void run() override {
+    if (output_.empty()) fail_on_usage("say where the result goes, with -o PATH");
+    if (moves_weights_out_ && moves_weights_in_)
+      fail_on_usage("give either --external-data or --embed-data");
+    if (moves_weights_out_ || moves_weights_in_) options_.external_data = moves_weights_out_;
+    for (const std::string& axis : split_lists(dynamic_))
+      options_.dynamic.push_back(parse_dynamic_axis(axis));
+    for (const std::string& entry : metadata_) {
+      const size_t sign = entry.find('=');
+      if (sign == std::string::npos)
+        fail_on_usage("--meta is '" + entry + "'; write it as KEY=VALUE");
+      options_.metadata[entry.substr(0, sign)] = entry.substr(sign + 1);
+    }
+    const Model model = Model::load(path_);
+    options_.verify = verify_.resolve(model);
+    // Here --shape changes the model, and not only what it is tried with.
+    options_.shapes = std::exchange(options_.verify.samples.shapes, {});
+
+    const Conversion result = convert(model, options_);
+    result.model.save(output_);
+    std::cout << (json_ ? to_json(result.report)
+                        : to_text(result.report) + "Wrote " + printable(output_) + "\n");
+  }
+
+ private:
+  std::string path_;
+  std::string output_;
+  ConvertOptions options_;
+  std::vector<std::string> dynamic_;
+  std::vector<std::string> metadata_;
+  VerifyArguments verify_;
+  bool moves_weights_out_ = false;
+  bool moves_weights_in_ = false;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> convert_command() { return std::make_unique<ConvertCommand>(); }
+
+}  // namespace kerf::cli

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kerf/model.h"
+#include "kerf/verification.h"
+
+namespace kerf {
+
+/// An axis of an input that is to take any size.
+struct DynamicAxis {
+  /// Empty for every input that has the axis.
+  std::string input;
+  /// It may count from the end.
+  int64_t axis = 0;
+  std::string name = "batch";
+};
+
+/// Reads "images:0=batch", or "0=batch" for every input.
+KERF_API DynamicAxis parse_dynamic_axis(std::string_view text);
+
+/// What convert() changes. Any options may be combined.
+struct ConvertOptions {
+  /// New shapes, by input. The constants that hold the old sizes are rewritten.
+  std::map<std::string, Shape> shapes = {};
+  /// These axes are open, whatever `shapes` says.
+  std::vector<DynamicAxis> dynamic = {};
+  /// Put ConvTranspose or DepthToSpace in place of Resize and Upsample, where that is exact.
+  bool replace_resize = false;
+  /// Declare the type and the shape of every inner tensor.
+  bool infer_shapes = false;
+  /// Whether the result saves its weights into `<path>.data`, or inside. If absent, as before.
+  std::optional<bool> external_data = {};
+  /// Entries to add or to replace.
+  std::map<std::string, std::string> metadata = {};
+  VerifyOptions verify = {};
+};
+
+struct NodeNote {
+  /// The node's name, or failing that its first output's.
+  std::string node;
+  std::string text;
+};
+
+struct ConvertReport {
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;
+  /// The constants that follow the new sizes.
+  std::vector<NodeNote> rewritten_constants;
+  /// Those that count along an axis whose size changes, and may or may not be meant to stay.
+  std::vector<NodeNote> doubtful_constants;
+  std::vector<NodeNote> replaced_resizes;
+  /// Each with the reason.
+  std::vector<NodeNote> kept_resizes;
+  /// Where sizes change, the original is no complete reference. These say what was shown instead.
+  std::vector<std::string> size_checks;
+  /// It has a difference only if every step was compared with the model before it.
+  Verification verification;
+};
+
+struct Conversion {
+  Model model;
+  ConvertReport report;
+};
+
+/// Changes a model and verifies the result. No file is written, and no unchanged weight copied.
+KERF_API Conversion convert(const Model& model, const ConvertOptions& options);
+
+KERF_API std::string to_text(const ConvertReport& report);
+KERF_API std::string to_json(const ConvertReport& report);
+
+}  // namespace kerf

@@ -1,0 +1,62 @@
+#include <fmt/core.h>
+
+#include "kerf/convert.h"
+#include "kerf/text.h"
+#include "report/json_values.h"
+#include "report/table.h"
+
+namespace kerf {
+namespace {
+
+using json::Json;
+
+/// A transformer repeats each rewrite in every layer, and the JSON has them all.
+constexpr size_t kMostRewritesShown = 12;
+
+std::string section(std::string_view title, const std::vector<NodeNote>& notes,
+                    size_t most = SIZE_MAX) {
+  if (notes.empty()) return "";
+  Table table("ll");
+  for (size_t i = 0; i < std::min(notes.size(), most); ++i)
+    table.add({notes[i].node, notes[i].text});
+  const std::string rest =
+      notes.size() > most ? fmt::format("  and {} more, which --json lists\n", notes.size() - most)
+                          : "";
+  return fmt::format("{}:\n{}{}", title, table.to_string(), rest);
+}
+
+Json notes_json(const std::vector<NodeNote>& notes, const char* key) {
+  return json::list(
+      notes, [&](const NodeNote& note) { return Json{{"node", note.node}, {key, note.text}}; });
+}
+
+}  // namespace
+
+std::string to_text(const ConvertReport& report) {
+  Table tensors("lll");
+  for (const TensorInfo& input : report.inputs) tensors.add({"Takes", input.name, describe(input)});
+  for (const TensorInfo& output : report.outputs)
+    tensors.add({"Gives", output.name, describe(output)});
+  std::string text =
+      "The converted model:\n" + tensors.to_string() +
+      section("Constants that follow the new sizes", report.rewritten_constants,
+              kMostRewritesShown) +
+      section("Constants that stay, and that you should check", report.doubtful_constants) +
+      section("Resizes replaced", report.replaced_resizes) +
+      section("Resizes that stay", report.kept_resizes);
+  for (const std::string& check : report.size_checks) text += printable(check) + ".\n";
+  return text + to_text(report.verification);
+}
+
+std::string to_json(const ConvertReport& report) {
+  const Json fields = {{"inputs", json::list(report.inputs, json::tensor_json)},
+                       {"outputs", json::list(report.outputs, json::tensor_json)},
+                       {"rewritten_constants", notes_json(report.rewritten_constants, "change")},
+                       {"doubtful_constants", notes_json(report.doubtful_constants, "reason")},
+                       {"replaced_resizes", notes_json(report.replaced_resizes, "by")},
+                       {"kept_resizes", notes_json(report.kept_resizes, "reason")},
+                       {"size_checks", report.size_checks}};
+  return json::dump(json::with_verification(fields, report.verification));
+}
+
+}  // namespace kerf
