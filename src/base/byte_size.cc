@@ -38,10 +38,9 @@ size_t parse_size(std::string_view text) {
   const std::string_view size = trimmed(text);
   const std::string_view digits = size.substr(0, size.find_first_not_of("0123456789."));
   double number = 0;
-  const char* const end = digits.data() + digits.size();
-  const auto [stop, error] = std::from_chars(digits.data(), end, number);
+  const auto [stop, error] = std::from_chars(digits.begin(), digits.end(), number);
   const std::optional<int> exponent = exponent_of(trimmed(size.substr(digits.size())));
-  if (error != std::errc() || stop != end || !exponent) {
+  if (error != std::errc() || stop != digits.end() || !exponent) {
     fail(ErrorCode::InvalidArgument,
          "{} is not a size; write it as 64MB, 1.5GB, 512MiB or a number of bytes", quote(text));
   }

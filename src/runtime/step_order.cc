@@ -17,8 +17,9 @@ constexpr size_t kNoStep = ~size_t{0};
 /// Open axes mostly scale all of a model's tensors alike, so the guess matters little.
 constexpr double kOpenAxisSize = 32;
 /// The estimate knows nothing of views and scratch, and an exporter's order tends to keep data in
-/// the caches. So another order must get the peak down to this share.
+/// the caches. So another order must get the peak down to this share, and save this many bytes.
 constexpr double kWorthwhileShare = 0.9;
+constexpr double kWorthwhileBytes = 64 << 10;
 
 class StepGraph {
  public:
@@ -178,7 +179,8 @@ std::vector<size_t> order_for_low_peak(std::span<const Step> steps, std::span<co
   const Order deep = graph.depth_first();
 
   Order best = given;
-  double peak_to_beat = kWorthwhileShare * graph.peak_of(given);
+  const double given_peak = graph.peak_of(given);
+  double peak_to_beat = std::min(kWorthwhileShare * given_peak, given_peak - kWorthwhileBytes);
   for (const Order& order : {graph.shrinking_early(given), deep, graph.shrinking_early(deep)}) {
     if (const double peak = graph.peak_of(order); peak < peak_to_beat) {
       best = order;

@@ -30,7 +30,7 @@ def test_branches_that_share_a_tensor_are_finished_together():
 @pytest.mark.parametrize("seed", range(10))
 def test_any_order_gives_the_same_results(seed):
     g = Graph(seed=seed)
-    tensors = [(g.input(g.floats(8, 4)), 4)]
+    tensors = [(g.input(g.floats(256, 4)), 4)]
     for _ in range(40):
         (a, left), (b, right) = (tensors[i] for i in g.random.integers(len(tensors), size=2))
         width = int(g.random.choice([1, 4, 200]))
