@@ -169,15 +169,16 @@ namespace {
 template <typename Infer, typename Match>
 void walk(Graph& graph, std::span<const Rule> rules, const Infer& infer, const Match& matches) {
   // Rules are optional, so if some ever undo each other, the walk goes on without them.
-  constexpr size_t kMostVisitsPerNode = 64;
-  size_t visits_left = kMostVisitsPerNode * (graph.nodes().size() + 1);
+  constexpr size_t kMostPatchesPerNode = 64;
+  size_t patches_left = kMostPatchesPerNode * (graph.nodes().size() + 1);
   const auto visit = [&](Graph::Position position) {
-    if (!infer(*position) || visits_left == 0) return std::next(position);
-    --visits_left;
+    if (!infer(*position) || patches_left == 0) return std::next(position);
     for (const Rule rule : rules) {
       Patch patch;
       Rewriter rewriter(graph, *position, patch);
-      if (matches(rule, *position, patch) && rewriter.is_safe()) return rewriter.apply();
+      if (!matches(rule, *position, patch) || !rewriter.is_safe()) continue;
+      --patches_left;
+      return rewriter.apply();
     }
     return std::next(position);
   };

@@ -142,6 +142,20 @@ def test_large_images_run_in_bands_if_they_must(tmp_path, shape):
     assert added_mib(path, g.feed, oracle(path).run(None, g.feed), 14 * MIB) <= 14
 
 
+def test_a_few_huge_layers_are_all_divided(tmp_path):
+    g = Graph()
+    x = g.input(g.floats(1, 16384))
+    model = g.model(g.MatMul(g.MatMul(x, "first"), "second"))
+    with (tmp_path / "zeros").open("wb") as file:
+        file.truncate(1 << 30)
+    for name in "first", "second":
+        weight = model.graph.initializer.add(name=name, dims=[16384] * 2, data_type=1)
+        weight.data_location = TensorProto.EXTERNAL
+        weight.external_data.add(key="location", value="zeros")
+    (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
+    assert smallest_budget(lambda: session_of(tmp_path / "model.onnx", MIB)) < 40 * MIB
+
+
 def test_a_refusal_names_the_tensor_that_sets_it():
     g = Graph()
     x = g.input(g.floats(1, 1000))
