@@ -1,4 +1,4 @@
-"""Holds `kerf.optimize` against onnxslim: the nodes left, and the time from file to file.
+"""Holds `kerf.optimize` against onnxslim: the nodes left, and the time taken.
 
 Neither verifies its result. Run it as `python -m bench.optimize [MODEL...]`.
 """
@@ -7,7 +7,9 @@ import argparse
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -20,23 +22,46 @@ from bench.tables import format_value, print_heading, print_row
 from bench.workloads import SUITES
 
 MODELS = list(SUITES["headline"])
-Optimizer = Callable[[Path, Path], object]
-OPTIMIZERS: dict[str, Optimizer] = {
-    "Kerf": lambda source, target: kerf.optimize(source, target, verify=False),
-    "onnxslim": lambda source, target: onnx.save(onnxslim.slim(str(source)), target),
-}
 
 
-def measure(optimize: Optimizer, source: Path, rounds: int) -> tuple[int, float]:
-    """The nodes that are left, and the best time in seconds."""
-    times = []
+@dataclass(frozen=True)
+class Tool:
+    optimize: Callable[[Path], Any]
+    save: Callable[[Any, Path], object]
+
+
+KERF = Tool(lambda source: kerf.optimize(source, verify=False), kerf.Model.save)
+ONNXSLIM = Tool(lambda source: onnxslim.slim(str(source)), onnx.save)
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """The times are the best, in seconds. Both include reading."""
+
+    nodes: int
+    optimized: float
+    written: float
+
+
+def measure(tool: Tool, source: Path, rounds: int) -> Measurement:
+    optimized, written = [], []
     with tempfile.TemporaryDirectory() as folder:
         for number in range(rounds):
             target = Path(folder) / f"{number}.onnx"
             start = time.perf_counter()
-            optimize(source, target)
-            times.append(time.perf_counter() - start)
-        return len(kerf.load(target).nodes), min(times)
+            model = tool.optimize(source)
+            optimized.append(time.perf_counter() - start)
+            tool.save(model, target)
+            written.append(time.perf_counter() - start)
+        return Measurement(len(kerf.load(target).nodes), min(optimized), min(written))
+
+
+def print_model(source: Path, rounds: int) -> None:
+    ours, theirs = (measure(tool, source, rounds) for tool in (KERF, ONNXSLIM))
+    cells = [source.stem, len(kerf.load(source).nodes), f"{ours.nodes} / {theirs.nodes}"]
+    for a, b in (ours.optimized, theirs.optimized), (ours.written, theirs.written):
+        cells += [f"{a * 1e3:.0f} / {b * 1e3:.0f}", format_value(b / a)]
+    print_row([str(cell) for cell in cells])
 
 
 def write_long_graph(path: Path, blocks: int) -> Path:
@@ -73,20 +98,15 @@ def main() -> None:
     arguments = parser.parse_args()
     paths = models.fetch(name for name in arguments.models if not Path(name).is_file())
 
-    columns = [f"{tool}, {unit}" for unit in ("nodes", "ms") for tool in OPTIMIZERS]
-    print_heading("Optimizing", ["Nodes", *columns, "onnxslim / Kerf"])
+    columns = ["Nodes", "Nodes left", "Optimized, ms", "Ratio", "And written, ms", "Ratio"]
+    print_heading("Kerf / onnxslim", columns)
     for name in arguments.models:
-        source = paths.get(name, Path(name))
-        counts, times = zip(
-            *(measure(tool, source, arguments.rounds) for tool in OPTIMIZERS.values()), strict=True
-        )
-        cells = [len(kerf.load(source).nodes), *counts, *(format_value(t * 1e3) for t in times)]
-        print_row([source.stem, *map(str, cells), f"{times[1] / times[0]:.1f}"])
+        print_model(paths.get(name, Path(name)), arguments.rounds)
 
     with tempfile.TemporaryDirectory() as folder:
         source = write_long_graph(Path(folder) / "long.onnx", blocks=10_000)
-        count, seconds = measure(OPTIMIZERS["Kerf"], source, rounds=1)
-    print(f"\nKerf takes a graph from 100000 nodes to {count} in {seconds:.1f} s.")
+        result = measure(KERF, source, rounds=1)
+    print(f"\nKerf takes a graph from 100000 nodes to {result.nodes} in {result.written:.1f} s.")
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ struct TensorComparison {
   /// Why no number says how far they differ, such as another shape or a NaN.
   std::string fault = {};
 
-  bool agrees() const { return difference <= tolerance; }
+  bool agrees() const { return fault.empty() && difference <= tolerance; }
 };
 
 /// The first tensor that differs, in the order in which the first model computes them.

@@ -125,7 +125,7 @@ double relative_difference(const Tensor& expected, const Tensor& actual) {
 double default_tolerance(ElementType type) { return is_narrow_float(type) ? 1e-2 : 1e-4; }
 
 void check_tolerance(std::optional<double> tolerance) {
-  if (tolerance && !(*tolerance >= 0 && std::isfinite(*tolerance)))
+  if (tolerance && !(*tolerance >= 0))
     fail(ErrorCode::InvalidArgument, "the tolerance is {}; give a number from 0 up", *tolerance);
 }
 

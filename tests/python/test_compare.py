@@ -71,7 +71,7 @@ def test_other_names_are_paired_by_position_and_fixed_shapes_are_followed():
 def test_what_no_number_measures_is_named(build, fault):
     a, b = Graph(), Graph()
     first = a.model(a.Relu(a.input(a.floats(2, 3)), name="y"))
-    report = kerf.compare(first, b.model(build(b, b.input(b.floats(2, 3)))), tolerance=1e9)
+    report = kerf.compare(first, b.model(build(b, b.input(b.floats(2, 3)))), tolerance=np.inf)
     assert not report["agree"]
     assert fault in report["outputs"][0]["fault"]
 
