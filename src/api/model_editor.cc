@@ -203,9 +203,10 @@ void ModelEditor::replace_uses(const std::string& tensor, const std::string& rep
   if (!from || from->uses().empty()) from = draft_->defined(tensor);
   Value* to = draft_->defined(replacement);
   const std::vector<const Node*> sources = nodes_between(draft_->graph, {&from, 1}, {&to, 1});
-  std::unordered_set<Node*> readers;
+  std::unordered_set<const Node*> seen(sources.begin(), sources.end());
+  std::vector<Node*> readers;
   for (const Use& use : from->uses()) {
-    if (std::ranges::count(sources, use.node) == 0) readers.insert(use.node);
+    if (seen.insert(use.node).second) readers.push_back(use.node);
   }
   for (Node* reader : readers) {
     draft_->rewire(*reader, [&](auto& operands, auto& /*outputs*/) {

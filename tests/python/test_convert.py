@@ -49,6 +49,19 @@ def test_cases_survive(name, tmp_path):
             assert_runs_right(name, path)
 
 
+@expecting("run")
+def test_cases_survive_an_open_axis(name, tmp_path):
+    source, path = FOLDER / name / "model.onnx", tmp_path / "converted.onnx"
+    feed = read_tensors(FOLDER / name / "test_data_set_0", "input")
+    if name in ("nearest-resize-on-an-exact-tie", "scan-reads-outer-weights"):
+        with pytest.raises(kerf.Error, match="cannot follow"):
+            kerf.convert(source, path, dynamic="0=rows", inputs=feed)
+        return
+    kerf.convert(source, path, dynamic="0=rows", inputs=feed)
+    assert is_valid(path) or not is_valid(source)
+    assert_runs_right(name, path)
+
+
 def test_moves_weights_out_and_in(cli, classifier, tmp_path):
     outside, inside = tmp_path / "outside.onnx", tmp_path / "inside.onnx"
     assert "Verified" in cli("convert", classifier, "-o", outside, "--external-data")

@@ -7,6 +7,7 @@ import pytest
 
 import kerf
 from graphs import Graph, assert_agree, oracle
+from test_cases import FOLDER
 
 
 def ints(*numbers):
@@ -41,7 +42,8 @@ def class_token(g, x, n, h, w):
 
 def mask(g, x, n, h, w):
     rows = g.Expand(g.ReduceMax(x, axes=[1, 2]), ints(n, 1, h, w))
-    return g.Add(g.Add(x, g.Neg(rows)), g.ConstantOfShape(ints(n, 4, h, w)))
+    means = g.Tile(g.GlobalAveragePool(x), ints(1, 1, h, w))
+    return g.Add(g.Sum(x, g.Neg(rows), means), g.ConstantOfShape(ints(n, 4, h, w)))
 
 
 def decoder(g, x, n, h, w):
@@ -183,8 +185,16 @@ def test_items_that_mix_are_an_error(network, tmp_path):
     )
 
 
-def test_lists_positions_that_may_be_stale():
-    model, _ = build(lambda g, x, *_: g.Gather(x, np.int64(3), axis=2, name="last"), 1, 4, 4)
+@pytest.mark.parametrize(
+    "network",
+    [
+        lambda g, x, *_: g.Gather(x, np.int64(3), axis=2, name="last"),
+        lambda g, x, *_: g.Slice(x, ints(1), ints(3), ints(2), name="last"),
+        lambda g, x, *_: g.MaxPool(x, kernel_shape=[4, 4], name="last"),
+    ],
+)
+def test_lists_constants_that_may_be_stale(network):
+    model, _ = build(network, 1, 4, 4)
     (doubt,) = kerf.convert(model, shapes={"x": "1x4x8x8"}).report["doubtful_constants"]
     assert doubt["node"] == "node_last"
 
@@ -232,3 +242,9 @@ def test_reaches_into_subgraphs_and_functions(options):
     flat = x.reshape(4, 6)
     results = oracle(converted.to_proto()).run(None, {"x": x, "fixed": x[:1]})
     assert_agree([4 * flat, flat, flat[:1]], results)
+
+
+def test_the_batch_may_lie_on_another_axis_of_each_input():
+    source = FOLDER / "scan-reads-outer-weights/model.onnx"
+    report = kerf.convert(source, dynamic={"frames": {1: "batch"}, "h0": {0: "batch"}}).report
+    assert "Each item of a batch of 4" in report["size_checks"][-1]

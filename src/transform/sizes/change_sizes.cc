@@ -17,10 +17,11 @@ namespace kerf::sizes {
 namespace {
 
 constexpr auto kRules = std::to_array<std::pair<std::string_view, void (*)(Site&)>>({
-    {"AveragePool", follow_average_pool},
+    {"AveragePool", follow_pooling},
     {"Expand", follow_expand},
     {"Flatten", follow_flatten},
     {"Gather", follow_gather},
+    {"MaxPool", follow_pooling},
     {"Reshape", follow_reshape},
     {"Resize", follow_resize},
     {"Slice", follow_slice},

@@ -41,11 +41,14 @@ Value* narrowed(Site& site, Value* value, size_t back, int depth = 0) {
   if (!facts.dims || depth > kDeepestSearch) return nullptr;
   if (back > facts.dims->size() || (*facts.dims)[facts.dims->size() - back] == 1) return value;
   const Node* producer = value->producer();
-  const bool has_target = producer && (producer->is("Expand") || producer->is("ConstantOfShape"));
+  const bool has_target = producer && (producer->is("Expand") || producer->is("Tile") ||
+                                       producer->is("ConstantOfShape"));
   if (has_target || (producer && !facts.constant && is_elementwise(*producer))) {
     std::vector<Value*> inputs(producer->inputs().begin(), producer->inputs().end());
     for (Value*& input : std::span(inputs).first(inputs.size() - (has_target ? 1 : 0))) {
-      if (input && !(input = narrowed(site, input, back, depth + 1))) return nullptr;
+      if (!input) continue;
+      input = narrowed(site, input, back, depth + 1);
+      if (!input) return nullptr;
     }
     if (has_target) {
       const std::optional<Dims>& target = inputs.back()->facts.contents;
@@ -89,8 +92,10 @@ void meet(Site& site, size_t input, const Demands& demands, bool broadcasts) {
       sizes[axis] = {extent.after};
       value = narrowed(site, value, rank - axis);
       if (value) continue;
-      site.refuse(fmt::format("{} is made for the old size of an axis that goes {}",
-                              describe(*former), describe(extent)));
+      site.refuse(fmt::format(
+          "{} is made for the old size of an axis that goes {}{}", describe(*former),
+          describe(extent),
+          former->facts.constant ? "" : " (if it comes from another input, change that too)"));
     }
     if (!broadcasts) {
       value = site.add({.op_type = site.node().opset < 8 ? "Tile" : "Expand"},

@@ -20,8 +20,9 @@ void follow_slice(Site& site);
 
 void follow_gather(Site& site);
 
-/// Refuses a window that was the whole axis, which exporters write for a global pooling.
-void follow_average_pool(Site& site);
+/// Exporters write a global pooling as a window that is the whole axis. Such an average is refused,
+/// and such a maximum, which small maps often have by chance, is reported as doubtful.
+void follow_pooling(Site& site);
 
 /// Where operands must agree on an axis that changes, stretches those that are the same all along
 /// it, such as a class token or an initial state, and refuses others, such as a grid.

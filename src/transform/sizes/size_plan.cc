@@ -14,7 +14,7 @@ DynamicAxis parse_dynamic_axis(std::string_view text) {
   const size_t sign = std::min(text.rfind('='), text.size());
   const size_t colon = text.substr(0, sign).rfind(':');
   const bool has_input = colon != std::string_view::npos;
-  const std::string_view number = text.substr(0, sign).substr(has_input ? colon + 1 : 0);
+  const std::string number(text.substr(0, sign).substr(has_input ? colon + 1 : 0));
   DynamicAxis axis{.input = std::string(text.substr(0, has_input ? colon : 0))};
   const char* end = number.data() + number.size();
   const std::from_chars_result read = std::from_chars(number.data(), end, axis.axis);

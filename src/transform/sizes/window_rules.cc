@@ -40,8 +40,8 @@ Dims resized_size(Site& site, const Extents& input, size_t axis, int64_t size) {
       return {from.after.number() / (before / size)};
   }
   site.refuse(fmt::format(
-      "{} brings an axis that goes {} to {}, which may be meant as a ratio or as a fixed size",
-      describe(*site.node().input(3)), describe(from), size));
+      "the {} in {} may be meant as a ratio or as a fixed size, on an axis that goes {}", size,
+      describe(*site.node().input(3)), describe(from)));
 }
 
 }  // namespace
@@ -136,7 +136,7 @@ void follow_gather(Site& site) {
                                  describe(*indices), describe(axis)));
 }
 
-void follow_average_pool(Site& site) {
+void follow_pooling(Site& site) {
   const Extents input = site.axes_of(0);
   const Shape window = site.node().attributes.integers("kernel_shape");
   const Shape pads = site.node().attributes.integers("pads");
@@ -144,10 +144,12 @@ void follow_average_pool(Site& site) {
   for (size_t i = 0; i < window.size(); ++i) {
     const Extent& axis = input[i + 2];
     if (!axis.changes() || axis.before != window[i] || window[i] == 1) continue;
-    site.refuse(fmt::format(
+    const std::string doubt = fmt::format(
         "its kernel_shape {} covered the whole of an axis that goes {}, and may be meant as a "
         "global pooling or as a fixed window",
-        format_shape(window), describe(axis)));
+        format_shape(window), describe(axis));
+    if (site.node().is("AveragePool")) site.refuse(doubt);
+    return site.note_doubtful(doubt);
   }
 }
 
