@@ -10,19 +10,15 @@
 #include "graph/edit.h"
 #include "graph/extract.h"
 #include "ops/schema.h"
+#include "passes/opset/ir_version.h"
 #include "passes/rewrite.h"
 #include "tensor/types.h"
 
 namespace kerf {
 namespace {
 
-/// The oldest IR version that has an opset, and in which weights need not be inputs.
-int64_t ir_version_for(int64_t opset) {
-  int64_t version = 4;
-  for (const int64_t first_opset : {10, 11, 12, 15, 19, 21, 23, 24, 25})
-    version += opset >= first_opset ? 1 : 0;
-  return version;
-}
+/// Before this version, every weight had to be an input too.
+constexpr int64_t kOldestIrVersion = 4;
 
 void require_name(const std::string& name) {
   if (name.empty()) fail(ErrorCode::InvalidArgument, "a tensor's name is empty; give it one");
@@ -55,8 +51,9 @@ void remove_listed(std::vector<Value*>& list, const std::string& name, std::stri
 ModelEditor::ModelEditor(int64_t opset) : draft_(std::make_unique<Draft>()) {
   if (opset < 1) fail(ErrorCode::InvalidArgument, "the opset is {}; give one such as 17", opset);
   Schema::require_known_opset(opset);
-  draft_->header.ir_version = ir_version_for(opset);
   draft_->header.opsets = {{"", opset}};
+  draft_->header.ir_version =
+      std::max(kOldestIrVersion, lowest_ir_version({.header = draft_->header, .graph = {}}));
   draft_->header.producer_name = "kerf";
   draft_->header.producer_version = version();
   draft_->graph.name = "main";
