@@ -10,12 +10,16 @@ class ConvertCommand final : public Command {
  public:
   std::string name() const override { return "convert"; }
   std::string summary() const override {
-    return "Change a model's sizes, operators or storage, and verify the result";
+    return "Change a model's opset, precision, sizes or storage, and verify the result";
   }
 
   void declare(Arguments& arguments) override {
     arguments.text("MODEL", "PATH", path_, "An ONNX model");
     arguments.text("-o,--output", "PATH", output_, "Where the converted model goes");
+    arguments.integer("--opset", opset_, 1, "Move to this opset, up or down");
+    arguments.flag("--fp16", options_.fp16, "Compute in float16 wherever that is safe");
+    arguments.flag("--fp16-io", options_.fp16_io, "The same, with float16 inputs and outputs");
+    arguments.texts("--keep-fp32", "NAME,...", kept_, "Nodes or operators that stay float32");
     arguments.texts("--dynamic", "[NAME:]AXIS=LABEL,...", dynamic_,
                     "Let an axis of an input, or of all, take any size, as in images:0=batch");
     arguments.flag("--replace-resize", options_.replace_resize,
@@ -27,6 +31,7 @@ class ConvertCommand final : public Command {
     arguments.texts("--meta", "KEY=VALUE", metadata_, "Set an entry of the metadata");
     verify_.declare_all(arguments);
     arguments.flag("--json", json_, "Print JSON");
+    arguments.example("kerf convert model.onnx --opset 11 --fp16 -o small.onnx");
     arguments.example("kerf convert model.onnx -o small.onnx --shape images=1x3x320x320");
     arguments.example("kerf convert model.onnx -o any.onnx --dynamic images:0=batch --meta by=me");
   }
@@ -36,6 +41,8 @@ class ConvertCommand final : public Command {
     if (moves_weights_out_ && moves_weights_in_)
       fail_on_usage("give either --external-data or --embed-data");
     if (moves_weights_out_ || moves_weights_in_) options_.external_data = moves_weights_out_;
+    options_.opset = opset_;
+    options_.keep_fp32 = split_lists(kept_);
     for (const std::string& axis : split_lists(dynamic_))
       options_.dynamic.push_back(parse_dynamic_axis(axis));
     for (const std::string& entry : metadata_) {
@@ -59,6 +66,8 @@ class ConvertCommand final : public Command {
   std::string path_;
   std::string output_;
   ConvertOptions options_;
+  std::optional<int> opset_;
+  std::vector<std::string> kept_;
   std::vector<std::string> dynamic_;
   std::vector<std::string> metadata_;
   VerifyArguments verify_;

@@ -17,6 +17,10 @@ namespace nb = nanobind;
 void bind_convert(nb::module_& module) {
   nb::class_<ConvertOptions>(module, "ConvertOptions")
       .def(nb::init<>())
+      .def_rw("opset", &ConvertOptions::opset, nb::arg().none())
+      .def_rw("fp16", &ConvertOptions::fp16)
+      .def_rw("fp16_io", &ConvertOptions::fp16_io)
+      .def_rw("keep_fp32", &ConvertOptions::keep_fp32)
       .def_rw("shapes", &ConvertOptions::shapes)
       .def_rw("replace_resize", &ConvertOptions::replace_resize)
       .def_rw("infer_shapes", &ConvertOptions::infer_shapes)

@@ -37,6 +37,15 @@ struct ConvertOptions {
   /// Entries to add or to replace.
   std::map<std::string, std::string> metadata = {};
   VerifyOptions verify = {};
+  /// The version of ONNX's default domain to move to.
+  std::optional<int64_t> opset = {};
+  /// Compute in float16, but for layers that would overflow or lose too much. They are found by
+  /// runs on the inputs of `verify`, and by their constants alone if that is not enabled.
+  bool fp16 = false;
+  /// The same, with float16 inputs and outputs too.
+  bool fp16_io = false;
+  /// Names of nodes or operators that stay float32.
+  std::vector<std::string> keep_fp32 = {};
 };
 
 struct NodeNote {
@@ -59,6 +68,11 @@ struct ConvertReport {
   std::vector<std::string> size_checks;
   /// It has a difference only if every step was compared with the model before it.
   Verification verification;
+  /// Those of the converted model.
+  int64_t opset = 0;
+  int64_t ir_version = 0;
+  /// The layers that could have been float16, each with the reason why it is not.
+  std::vector<NodeNote> kept_float32;
 };
 
 struct Conversion {

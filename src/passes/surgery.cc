@@ -114,7 +114,7 @@ void Names::collect(const Graph& graph) {
 
 std::string Names::fresh(const std::string& stem) {
   if (taken_.size() > kMostNames)
-    fail(ErrorCode::Unsupported, "the model expands to over {} tensors and nodes", kMostNames);
+    fail(ErrorCode::OutOfMemory, "the model expands to over {} tensors and nodes", kMostNames);
   std::string name = stem;
   while (!taken_.insert(name).second) name = fmt::format("{}_{}", stem, ++counts_[stem]);
   return name;

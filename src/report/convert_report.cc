@@ -38,12 +38,15 @@ std::string to_text(const ConvertReport& report) {
   for (const TensorInfo& output : report.outputs)
     tensors.add({"Gives", output.name, describe(output)});
   std::string text =
-      "The converted model:\n" + tensors.to_string() +
+      fmt::format("The converted model (opset {}, IR version {}):\n", report.opset,
+                  report.ir_version) +
+      tensors.to_string() +
       section("Constants that follow the new sizes", report.rewritten_constants,
               kMostRewritesShown) +
       section("Constants that stay, and that you should check", report.doubtful_constants) +
       section("Resizes replaced", report.replaced_resizes) +
-      section("Resizes that stay", report.kept_resizes);
+      section("Resizes that stay", report.kept_resizes) +
+      section("Layers that stay float32", report.kept_float32);
   for (const std::string& check : report.size_checks) text += printable(check) + ".\n";
   return text + to_text(report.verification);
 }
@@ -55,6 +58,9 @@ std::string to_json(const ConvertReport& report) {
                        {"doubtful_constants", notes_json(report.doubtful_constants, "reason")},
                        {"replaced_resizes", notes_json(report.replaced_resizes, "by")},
                        {"kept_resizes", notes_json(report.kept_resizes, "reason")},
+                       {"opset", report.opset},
+                       {"ir_version", report.ir_version},
+                       {"kept_float32", notes_json(report.kept_float32, "reason")},
                        {"size_checks", report.size_checks}};
   return json::dump(json::with_verification(fields, report.verification));
 }

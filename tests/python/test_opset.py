@@ -194,6 +194,11 @@ def test_a_short_loop_over_a_sequence_is_unrolled():
     assert ["Loop" in [node.op_type for node in r.graph.node] for r in results] == [False, True]
 
 
+def test_branches_of_different_rank_need_opset_11():
+    with pytest.raises(kerf.Error, match="branches with different shapes"):
+        kerf.load(FOLDER / "if-branches-of-different-rank/model.onnx", target_opset=10)
+
+
 def test_refusal_names_every_node_and_the_lowest_opset():
     g = Graph(opset=20)
     x = g.input(g.floats(1, 1, 4, 4))

@@ -40,6 +40,10 @@ def convert(
     model: ModelSource,
     output: PathLike | None = None,
     *,
+    opset: int | None = None,
+    fp16: bool = False,
+    fp16_io: bool = False,
+    keep_fp32: Sequence[str] | str | None = None,
     shapes: Shapes | None = None,
     dynamic: DynamicAxes | None = None,
     replace_resize: bool = False,
@@ -54,6 +58,8 @@ def convert(
 ) -> ConvertedModel:
     """Changes a model, verifies the result, and writes it if `output` is given.
 
+    `opset` moves it up or down. `fp16` makes it compute in float16, but for the nodes or operators
+    in `keep_fp32` and those that need more; `fp16_io` halves its inputs and outputs too.
     `shapes` gives inputs new shapes. `dynamic` opens axes, as {"images": {0: "batch"}} or as
     "images:0=batch". `external_data` moves the weights out of the file, or with False into it.
     `inputs`, `dims` and `seed` say what the models are verified on.
@@ -70,6 +76,10 @@ def convert(
             "give shapes as {'images': [1, 3, 320, 320]}, dynamic as {'images': {0: 'batch'}}, "
             "and metadata as a dict of strings"
         ) from None
+    options.opset = None if opset is None else whole_number("opset", opset)
+    options.fp16 = bool(fp16)
+    options.fp16_io = bool(fp16_io)
+    options.keep_fp32 = name_list("keep_fp32", keep_fp32 or [])
     options.replace_resize = bool(replace_resize)
     options.infer_shapes = bool(infer_shapes)
     options.external_data = None if external_data is None else bool(external_data)

@@ -139,6 +139,10 @@ class Split:
     def text(self) -> str: ...
 
 class ConvertOptions:
+    opset: int | None
+    fp16: bool
+    fp16_io: bool
+    keep_fp32: list[str]
     shapes: dict[str, list[int]]
     replace_resize: bool
     infer_shapes: bool

@@ -108,6 +108,7 @@ class Conversion {
         try {
           position = advance(graph, position, obstacles);
         } catch (const Error& error) {
+          if (error.code() == ErrorCode::OutOfMemory) throw;
           const std::string part = position->op_type == op_type
                                        ? ""
                                        : "it takes a " + printable(position->op_type) + ", and ";

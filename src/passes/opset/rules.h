@@ -46,7 +46,8 @@ std::span<const Decomposition> attention_decompositions();
 /// PyTorch writes as_strided as such a loop over a sequence, which no Loop carries before opset 13.
 std::optional<Graph> unrolled(const Node& loop);
 
-/// Why the operator's version in `opset` does not take the node's types, or nothing if it does.
+/// Why the operator's version in `opset` does not take the node's types or subgraphs, or nothing if
+/// it does.
 std::optional<std::string> type_fault(const Node& node, int64_t opset);
 
 /// Computes the same with types that the target takes, where that loses nothing.

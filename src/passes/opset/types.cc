@@ -35,6 +35,28 @@ std::optional<std::string> container_fault(const Node& node, int64_t opset) {
   return {};
 }
 
+/// Before opset 11, an If's branches gave equal shapes, and a Scan's axes counted from the start.
+std::optional<std::string> control_flow_fault(const Node& node, int64_t opset) {
+  if (opset >= 11) return {};
+  if (node.is("Scan")) {
+    for (const char* name : {"scan_input_axes", "scan_output_axes"}) {
+      const Shape axes = node.attributes.integers(name);
+      if (!axes.empty() && std::ranges::min(axes) < 0) return "negative axes need opset 11";
+    }
+  }
+  const std::vector<const Graph*> branches = subgraphs_of(node);
+  const auto are_alike = [](const Value* a, const Value* b) {
+    const std::optional<Dims>& first = a->facts.dims;
+    const std::optional<Dims>& second = b->facts.dims;
+    return !first || !second || std::ranges::equal(*first, *second, std::not_fn(differ));
+  };
+  if (node.is("If") && branches.size() == 2 &&
+      !std::ranges::equal(branches[0]->outputs(), branches[1]->outputs(), are_alike)) {
+    return "branches with different shapes need opset 11";
+  }
+  return {};
+}
+
 /// The types that hold every value of `type`, the narrowest first.
 std::vector<ElementType> wider_types(ElementType type) {
   using enum ElementType;
@@ -108,6 +130,7 @@ std::optional<std::string> type_fault(const Node& node, int64_t opset) {
   const std::optional<OperatorVersion> version = OperatorVersion::find(node.op_type, opset);
   if (!version) return {};
   std::optional<std::string> fault = container_fault(node, opset);
+  if (!fault) fault = control_flow_fault(node, opset);
   std::map<size_t, ElementType> bound;
   const auto check = [&](const Value* value, const std::optional<TypeConstraint>& constraint) {
     if (fault || !value || !constraint || value->facts.type == ElementType::Undefined) return;
