@@ -9,6 +9,7 @@ from onnx import TensorProto, parser
 
 import kerf
 from graphs import Graph, assert_agree, oracle
+from test_backend import NODE_CASES
 from test_cases import CASES, FOLDER, expecting, read_tensors
 from test_opset import FUNCTIONS, is_valid
 
@@ -127,6 +128,14 @@ def test_functions_and_subgraphs(condition):
     model, _ = halved(parser.parse_model(FUNCTIONS), feed)
     branches = [attribute.g for attribute in model.graph.node[-1].attribute]
     assert [branch.node[-1].op_type for branch in branches] == ["Cast", "Cast"]
+
+
+@pytest.mark.parametrize("fp16_io", [False, True])
+def test_every_operator_keeps_valid_types(fp16_io):
+    for name, case in NODE_CASES.items():
+        if "_expanded" not in name:
+            result = kerf.convert(case.model, fp16=True, fp16_io=fp16_io, verify=False)
+            assert is_valid(result.to_proto()) or not is_valid(case.model), name
 
 
 @expecting("run")

@@ -76,7 +76,9 @@ bool can_halve_output(const Node& node, size_t index) {
   for (size_t i = 0; constraint && i < node.inputs().size(); ++i) {
     if (can_halve_input(node, i) && version->input(i)->index == constraint->index) return true;
   }
-  return false;
+  // A state that no input gives a type has that of the first result.
+  return index > 0 && constraint && constraint->allows(ElementType::Float16) &&
+         can_halve_output(node, 0);
 }
 
 bool takes_either_precision(const Node& node) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/versions.h"
 #include "passes/opset/ir_version.h"
 #include "passes/surgery.h"
 #include "tensor/convert.h"
@@ -30,11 +31,8 @@ Attributes halved_attributes(const Node& node) {
 /// Builds the new graphs. A float32 tensor may come to exist in both precisions.
 class Retyping {
  public:
-  Retyping(const Flow& flow, const NodeSet& halved)
-      : flow_(flow),
-        halved_(halved),
-        names_(flow.model()),
-        opset_(imported_version(flow.model().header.opsets, "")) {}
+  Retyping(const Flow& flow, const NodeSet& halved, int64_t opset)
+      : flow_(flow), halved_(halved), names_(flow.model()), opset_(opset) {}
 
   Graph build(const Graph& source, bool halves_interface) {
     Graph graph;
@@ -185,9 +183,12 @@ class Retyping {
 }  // namespace
 
 ModelDefinition retype(const Flow& flow, const NodeSet& halved, bool halves_interface) {
-  ModelDefinition model{
-      .header = flow.model().header,
-      .graph = Retyping(flow, halved).build(flow.model().graph, halves_interface)};
+  ModelDefinition model{.header = flow.model().header, .graph = {}};
+  // A model with operators of other domains only needs this one for its Casts.
+  if (halves_interface && imported_version(model.header.opsets, "") == 0)
+    model.header.opsets.push_back({.domain = "", .version = oldest_opset()});
+  model.graph = Retyping(flow, halved, imported_version(model.header.opsets, ""))
+                    .build(flow.model().graph, halves_interface);
   model.header.ir_version = std::max(model.header.ir_version, lowest_ir_version(model));
   return model;
 }
