@@ -12,6 +12,7 @@
 #include <random>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #include "base/arithmetic.h"
 #include "base/fail.h"
@@ -153,17 +154,13 @@ void MappedFile::release_pages(std::string_view part) const {
   madvise(const_cast<char*>(view_.data()) + begin, end - begin, MADV_DONTNEED);
 }
 
-MappedFile::Reader::Reader(const MappedFile& file)
-    : file_(file), descriptor_(open_to_read(file.path_)) {
-  Closer closer(&descriptor_);
+MappedFile::Reader::Reader(const MappedFile& file) : file_(file) {
+  int descriptor = open_to_read(file.path_);
+  const Closer closer(&descriptor);
   struct stat status{};
-  if (descriptor_ >= 0 && fstat(descriptor_, &status) == 0 &&
-      file.is_this_file(state_of<State>(status))) {
-    static_cast<void>(closer.release());
-    return;
-  }
-  closer.reset();
-  descriptor_ = -1;
+  if (descriptor >= 0 && fstat(descriptor, &status) == 0 &&
+      file.is_this_file(state_of<State>(status)))
+    descriptor_ = std::exchange(descriptor, -1);
 }
 
 MappedFile::Reader::~Reader() {

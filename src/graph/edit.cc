@@ -1,6 +1,7 @@
 #include "graph/edit.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 namespace kerf {
 
@@ -8,17 +9,24 @@ Graph copy_of(const Graph& source) { return copy_of(source, source.inputs(), sou
 
 Graph copy_of(const Graph& source, std::span<Value* const> inputs,
               std::span<Value* const> outputs) {
+  return copy_of(source, inputs, outputs,
+                 [](const Value& value, Graph& graph) { return graph.value(value.name()); });
+}
+
+Graph copy_of(const Graph& source, std::span<Value* const> inputs, std::span<Value* const> outputs,
+              MakeTwin make_twin) {
   Graph graph;
   graph.name = source.name;
   graph.other_fields = source.other_fields;
+  std::unordered_map<const Value*, Value*> placed = {{nullptr, nullptr}};
   for (const Value& value : source.values()) {
-    Value* twin = graph.value(value.name());
+    Value* twin = placed[&value] = make_twin(value, graph);
     twin->initializer = value.initializer;
     twin->declaration = value.declaration;
   }
   const auto twins = [&](std::span<Value* const> values) {
     std::vector<Value*> result;
-    for (const Value* value : values) result.push_back(value ? graph.find(value->name()) : nullptr);
+    for (const Value* value : values) result.push_back(placed.at(value));
     return result;
   };
   for (Value* input : twins(inputs)) graph.add_input(input);
@@ -52,6 +60,7 @@ void remove_if_unneeded(Graph& graph, std::vector<Value*> values) {
     value->initializer = nullptr;
     value->declaration.reset();
     Node* producer = value->producer();
+    if (!producer) value->facts = {};
     if (!producer || std::ranges::any_of(producer->outputs(), is_needed)) continue;
     values.insert(values.end(), producer->operands().begin(), producer->operands().end());
     values.insert(values.end(), producer->outputs().begin(), producer->outputs().end());

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "base/function_ref.h"
 #include "graph/graph.h"
 
 namespace kerf {
@@ -11,6 +12,13 @@ Graph copy_of(const Graph& source);
 
 /// The same with other inputs and outputs, which are values of `source`.
 Graph copy_of(const Graph& source, std::span<Value* const> inputs, std::span<Value* const> outputs);
+
+/// Makes, in the new graph, the value that stands for one of the old.
+using MakeTwin = FunctionRef<Value*(const Value& value, Graph& graph)>;
+
+/// The same, for a caller that chooses the names or the facts.
+Graph copy_of(const Graph& source, std::span<Value* const> inputs, std::span<Value* const> outputs,
+              MakeTwin make_twin);
 
 /// Gives a node another input, and returns where it is then. The former node is destroyed.
 Graph::Position set_input(Graph& graph, Graph::Position position, size_t index, Value* value);

@@ -275,7 +275,8 @@ bool winograd_pays(const ConvolutionShape& shape) {
   // measured on maps from 7x7 to 160x160.
   const WinogradTiles steps = WinogradTiles::of(shape.window.width.stride);
   const auto lanes = static_cast<double>(vector_unit().lanes);
-  const auto channels = static_cast<double>(shape.in_channels / shape.groups);
+  const auto groups = static_cast<double>(shape.groups);
+  const double channels = static_cast<double>(shape.in_channels) / groups;
   const double direct =
       static_cast<double>(shape.window.output_pixels() * kTaps * kTaps) * channels;
 
@@ -286,7 +287,7 @@ bool winograd_pays(const ConvolutionShape& shape) {
   const double products = 1.15 * loads * values * channels;
   const double input_transforms =
       8 * values * std::ceil(channels / lanes) /
-      std::ceil(static_cast<double>(shape.out_channels / shape.groups) / lanes);
+      std::ceil(static_cast<double>(shape.out_channels) / groups / lanes);
   const double other_transforms = 3 * values + 60 * channels;
   return products + input_transforms + other_transforms < 0.9 * direct;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "graph/edit.h"
 #include "kerf/error.h"
 #include "passes/infer.h"
 
@@ -114,7 +115,7 @@ class Rewriter {
     for (size_t i = 0; i < replaced; ++i) {
       if (outputs[i]) graph_.redirect_uses(outputs[i], in_graph(patch_.replacements_[i]));
     }
-    remove_unneeded(former_operands);
+    remove_if_unneeded(graph_, former_operands);
     return first.value_or(next);
   }
 
@@ -139,24 +140,6 @@ class Rewriter {
       }
     }
     return origins;
-  }
-
-  void remove_unneeded(std::vector<Value*> pending) {
-    const auto is_needed = [](const Value* value) {
-      return value && (value->is_needed() || value->is_input());
-    };
-    while (!pending.empty()) {
-      Value* value = pending.back();
-      pending.pop_back();
-      if (!value || is_needed(value)) continue;
-      Node* producer = value->producer();
-      if (producer && std::ranges::any_of(producer->outputs(), is_needed)) continue;
-      value->initializer = nullptr;
-      value->facts = {};
-      if (!producer) continue;
-      pending.insert(pending.end(), producer->operands().begin(), producer->operands().end());
-      graph_.erase(*producer);
-    }
   }
 
   Graph& graph_;

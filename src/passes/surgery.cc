@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "graph/edit.h"
 #include "graph/extract.h"
 #include "graph/instantiate.h"
 #include "ops/bound_operator.h"
@@ -36,32 +37,23 @@ void map_subgraphs(Operation& operation, FunctionRef<Graph(const Graph&)> change
 
 /// With `names`, every tensor gets a new name, at any depth.
 Graph copy_graph(const Graph& source, FunctionRef<bool(const Value&)> is_weight, Names* names) {
-  Graph graph;
-  graph.name = source.name;
-  graph.other_fields = source.other_fields;
-  Twins twins;
-  for (const Value& value : source.values()) {
-    Value* twin = twins[&value] = graph.value(names ? names->fresh(value.name()) : value.name());
-    twin->initializer = value.initializer;
-    twin->declaration = value.declaration;
+  std::vector<Value*> inputs = source.inputs();
+  std::erase_if(inputs, [&](const Value* input) { return is_weight(*input); });
+  std::vector<Value*> undeclared;
+  Graph graph = copy_of(source, inputs, source.outputs(), [&](const Value& value, Graph& copy) {
+    Value* twin = copy.value(names ? names->fresh(value.name()) : value.name());
     if (value.is_input() && !is_weight(value)) {
       twin->facts = Facts::of(declared_info(value));
     } else if (value.initializer) {
       twin->facts = Facts::of(value.initializer);
-      if (value.is_input() && !value.is_output()) twin->declaration.reset();
+      if (value.is_input() && !value.is_output()) undeclared.push_back(twin);
     }
-  }
-  for (const Value* input : source.inputs()) {
-    if (!is_weight(*input)) graph.add_input(twins.at(input));
-  }
-  for (Value* output : twins_of(source.outputs(), twins)) graph.add_output(output);
-  for (Value* capture : twins_of(source.captures(), twins)) graph.add_capture(capture);
-  for (const Node& node : source.nodes()) {
-    Node& twin = graph.append(node, twins_of(node.inputs(), twins), twins_of(node.outputs(), twins),
-                              twins_of(node.captures(), twins));
-    if (names)
-      map_subgraphs(twin, [&](const Graph& inner) { return copy_graph(inner, is_weight, names); });
-  }
+    return twin;
+  });
+  for (Value* weight : undeclared) weight->declaration.reset();
+  if (!names) return graph;
+  for (Node& node : graph)
+    map_subgraphs(node, [&](const Graph& inner) { return copy_graph(inner, is_weight, names); });
   return graph;
 }
 

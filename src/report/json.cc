@@ -1,38 +1,19 @@
 // The reports as JSON. Sizes are in bytes, and times in seconds.
-#include <nlohmann/json.hpp>
-
 #include "kerf/check.h"
 #include "kerf/reports.h"
+#include "report/json_values.h"
 
 namespace kerf {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-template <typename Items, typename Convert>
-Json list(const Items& items, const Convert& convert) {
-  Json result = Json::array();
-  for (const auto& item : items) result.push_back(convert(item));
-  return result;
-}
-
-template <typename T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
+using json::dump;
+using json::Json;
+using json::list;
+using json::or_null;
+using json::tensor_json;
 
 Json whole(double count) {
   return count < 0x1p63 ? Json(static_cast<int64_t>(count)) : Json(count);
-}
-
-Json dimension_json(const Dimension& dimension) {
-  return dimension.size || dimension.name.empty() ? or_null(dimension.size) : Json(dimension.name);
-}
-
-Json tensor_json(const TensorInfo& info) {
-  return {{"name", info.name},
-          {"type", to_string(info.type)},
-          {"shape", info.shape ? list(*info.shape, dimension_json) : Json()}};
 }
 
 Json prediction_json(const std::optional<MemoryPrediction>& memory) {
@@ -56,11 +37,6 @@ Json peak_json(const BenchmarkReport& report) {
   return {{"nodes", layer.nodes},
           {"bytes", layer.live_bytes},
           {"tensors", list(layer.live_tensors, convert)}};
-}
-
-/// All in ASCII, so that no name can steer a terminal.
-std::string dump(const Json& json) {
-  return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace

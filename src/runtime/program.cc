@@ -146,7 +146,7 @@ void Program::evaluate(const Step& step, std::span<Tensor> tensors,
   const std::vector<Tensor> outputs =
       perform(step, inputs, context, [&] { return step.op->evaluate_with(inputs, run); });
   for (size_t i = 0; i < step.outputs.size(); ++i) {
-    if (step.outputs[i] != kNoSlot) tensors[step.outputs[i]] = std::move(outputs.at(i));
+    if (step.outputs[i] != kNoSlot) tensors[step.outputs[i]] = outputs.at(i);
   }
   // The sizes of its results were not known before.
   if (options_.budget) options_.budget->admit({}, live_bytes(tensors, context), context.arena);

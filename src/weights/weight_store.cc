@@ -21,8 +21,8 @@ WeightStore::WeightStore(std::shared_ptr<const WeightCache> cache)
     : table_(std::make_shared<Table>()), cache_(std::move(cache)) {}
 
 WeightStore WeightStore::shared() {
-  static const WeightStore kStore;
-  return kStore;
+  static const WeightStore store;
+  return store;
 }
 
 WeightHandle WeightStore::packed(const WeightPtr& weight, const Layout& layout) {
