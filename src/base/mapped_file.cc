@@ -154,7 +154,7 @@ void MappedFile::release_pages(std::string_view part) const {
   madvise(const_cast<char*>(view_.data()) + begin, end - begin, MADV_DONTNEED);
 }
 
-MappedFile::Reader::Reader(const MappedFile& file) : file_(file) {
+MappedFile::Reader::Reader(const MappedFile& file) : file_(file), descriptor_(-1) {
   int descriptor = open_to_read(file.path_);
   const Closer closer(&descriptor);
   struct stat status{};
