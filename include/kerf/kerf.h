@@ -8,6 +8,7 @@
 #include "kerf/compare.h"
 #include "kerf/convert.h"
 #include "kerf/custom_operator.h"
+#include "kerf/diff.h"
 #include "kerf/error.h"
 #include "kerf/model.h"
 #include "kerf/model_editor.h"

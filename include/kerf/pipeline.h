@@ -46,9 +46,12 @@ struct SummaryOptions {
   bool lists_nodes = false;
   /// The session for which memory is predicted. Its budget and cache do not count.
   SessionOptions session = {};
+  /// Asks for the statistics of the weights whose names contain this text, or fit it as a whole if
+  /// it has a `*` or a `?`. Those weights are read, a block at a time.
+  std::optional<std::string> weights = {};
 };
 
-/// Describes a model without running it, or reading its large weights.
+/// Describes a model without running it. It reads no large weight unless the options ask for it.
 KERF_API ModelSummary summarize(const Pipeline& model, const SummaryOptions& options = {});
 
 /// The given inputs, and seeded random ones for the rest: floats from 0 to 1, and integers of 0 or

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <limits>
 #include <map>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "kerf/export.h"
@@ -35,11 +37,74 @@ struct NodeInfo {
   std::vector<std::string> outputs;
 };
 
+struct AttributeSummary {
+  /// What stands for a tensor, a graph or a function's parameter, such as "float32[8, 3]".
+  struct Description {
+    std::string text;
+  };
+
+  std::string name;
+  std::variant<Description, int64_t, float, std::string, std::vector<int64_t>, std::vector<float>,
+               std::vector<std::string>>
+      value;
+};
+
+struct SubgraphSummary;
+
 struct NodeSummary {
   NodeInfo node;
   /// Its outputs, with their inferred shapes.
   std::vector<TensorInfo> results;
   double flops = 0;
+  /// Its inputs likewise, without the omitted ones.
+  std::vector<TensorInfo> operands = {};
+  /// All but its subgraphs.
+  std::vector<AttributeSummary> attributes = {};
+  /// Of the constants that it reads.
+  double weight_bytes = 0;
+  /// At the summary's input shapes; absent if those do not tell.
+  std::optional<double> result_bytes = {};
+  /// From 1 in a pipeline, and 0 in a single model.
+  size_t stage = 0;
+  std::vector<SubgraphSummary> subgraphs = {};
+};
+
+struct SubgraphSummary {
+  std::string attribute;
+  /// Their cost is that of one run of the subgraph.
+  std::vector<NodeSummary> nodes;
+};
+
+/// An initializer, the value of a Constant node, or a tensor among another node's attributes.
+struct WeightInfo {
+  std::string name;
+  /// Empty in the main graph, and else such as "loop1.body" or "my.domain.Gelu()".
+  std::string scope;
+  /// From 1 in a pipeline, and 0 in a single model.
+  size_t stage = 0;
+  ElementType type = ElementType::Undefined;
+  Shape shape;
+  /// As a file holds it when it is dense; 0 for strings.
+  size_t bytes = 0;
+};
+
+/// A figure is NaN if no element counts for it, as with strings. Complex numbers count by their
+/// magnitudes.
+struct WeightStatistics {
+  /// Of the elements that are not NaN.
+  double minimum = std::numeric_limits<double>::quiet_NaN();
+  double maximum = std::numeric_limits<double>::quiet_NaN();
+  /// Of the finite elements. The standard deviation is that of a population.
+  double mean = std::numeric_limits<double>::quiet_NaN();
+  double deviation = std::numeric_limits<double>::quiet_NaN();
+  size_t zeros = 0;
+  size_t nans = 0;
+  size_t infinities = 0;
+};
+
+struct WeightSummary {
+  WeightInfo weight;
+  WeightStatistics statistics;
 };
 
 struct OperatorSummary {
@@ -80,6 +145,8 @@ struct ModelSummary {
   /// At `input_shapes`; absent if there are none, or if Kerf cannot run the model.
   std::optional<MemoryPrediction> memory;
   std::string unpredicted_because;
+  /// Absent unless asked for.
+  std::optional<std::vector<WeightSummary>> weights = {};
 };
 
 /// What `kerf run` shows about one result.

@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "kerf/text.h"
 #include "ops/registry.h"
+#include "ops/shape/constant.h"
 #include "tensor/shape.h"
 #include "tensor/types.h"
 
@@ -25,7 +26,7 @@ Tensor list_tensor(const std::vector<T>& values) {
 
 class Constant final : public Operator {
  public:
-  explicit Constant(const Node& node) : value_(read_value(node.attributes)) {}
+  explicit Constant(const Node& node) : value_(constant_value(node.attributes)) {}
 
   void infer(Inference& inference) const override { inference.output() = Facts::of(value_); }
   Kernel prepare(Preparation& /*preparation*/) const override {
@@ -33,30 +34,6 @@ class Constant final : public Operator {
   }
 
  private:
-  static WeightPtr read_value(const Attributes& attributes) {
-    for (const std::string_view name : {"value", "sparse_value"}) {
-      if (attributes.has(name)) return attributes.required<WeightPtr>(name);
-    }
-    if (const auto value = attributes.find<float>("value_float")) {
-      return Weight::of(Tensor::of<float>({}, {*value}));
-    }
-    if (const auto value = attributes.find<int64_t>("value_int")) {
-      return Weight::of(Tensor::of<int64_t>({}, {*value}));
-    }
-    if (const auto values = attributes.find<std::vector<float>>("value_floats")) {
-      return Weight::of(list_tensor(*values));
-    }
-    if (const auto values = attributes.find<Shape>("value_ints"))
-      return Weight::of(list_tensor(*values));
-    if (const auto value = attributes.find<std::string>("value_string")) {
-      return Weight::of(Tensor::of_strings({}, {*value}));
-    }
-    if (const auto values = attributes.find<std::vector<std::string>>("value_strings")) {
-      return Weight::of(Tensor::of_strings({std::ssize(*values)}, *values));
-    }
-    fail(ErrorCode::InvalidModel, "it has no attribute that gives its value");
-  }
-
   WeightPtr value_;
 };
 
@@ -181,6 +158,30 @@ class Size final : public Operator {
 };
 
 }  // namespace
+
+WeightPtr constant_value(const Attributes& attributes) {
+  for (const std::string_view name : {"value", "sparse_value"}) {
+    if (attributes.has(name)) return attributes.required<WeightPtr>(name);
+  }
+  if (const auto value = attributes.find<float>("value_float")) {
+    return Weight::of(Tensor::of<float>({}, {*value}));
+  }
+  if (const auto value = attributes.find<int64_t>("value_int")) {
+    return Weight::of(Tensor::of<int64_t>({}, {*value}));
+  }
+  if (const auto values = attributes.find<std::vector<float>>("value_floats")) {
+    return Weight::of(list_tensor(*values));
+  }
+  if (const auto values = attributes.find<Shape>("value_ints"))
+    return Weight::of(list_tensor(*values));
+  if (const auto value = attributes.find<std::string>("value_string")) {
+    return Weight::of(Tensor::of_strings({}, {*value}));
+  }
+  if (const auto values = attributes.find<std::vector<std::string>>("value_strings")) {
+    return Weight::of(Tensor::of_strings({std::ssize(*values)}, *values));
+  }
+  fail(ErrorCode::InvalidModel, "it has no attribute that gives its value");
+}
 
 void register_generate(Registry& registry) {
   registry.add<Constant>("Constant");
