@@ -22,13 +22,16 @@ class Bench final : public Command {
     arguments.integer("--layers", layers_, 0,
                       "How many operators, layers and tensors to show (default 10)");
     session_.declare(arguments);
+    session_.declare_stages(arguments);
+    arguments.flag("--stream", streams_, "Also measure the throughput with the stages overlapped");
     arguments.example("kerf bench model.onnx --threads 2 --profile trace.json");
   }
 
   void run() override {
-    BenchmarkOptions options{.session = session_.resolve(),
-                             .samples = inputs_.resolve(Pipeline::open(model_.path)),
-                             .runs = runs_};
+    BenchmarkOptions options{.session = session_.resolve(), .runs = runs_, .streams = streams_};
+    // A damaged stage is to be reported by its digest, and not by whatever reading it runs into.
+    const OpenOptions opening{.checks_digests = options.session.checks_digests};
+    options.samples = inputs_.resolve(Pipeline::open(model_.path, opening));
     options.seconds = seconds_.value_or(options.seconds);
     const BenchmarkReport report = benchmark(model_.path, options);
     print_warnings(report.warnings);
@@ -41,6 +44,7 @@ class Bench final : public Command {
   InputArguments inputs_;
   SessionArguments session_;
   bool is_random_ = true;
+  bool streams_ = false;
   std::optional<int> runs_;
   std::optional<double> seconds_;
   std::optional<int> layers_;

@@ -23,8 +23,10 @@ std::string only_input(const std::vector<TensorInfo>& inputs, const std::string&
                 value + "' is for, as NAME=" + value);
 }
 
-void add_file(const std::string& argument, const std::vector<TensorInfo>& inputs,
-              TensorMap& given) {
+}  // namespace
+
+void add_input_file(const std::string& argument, const std::vector<TensorInfo>& inputs,
+                    TensorMap& given) {
   const auto [name, file] = split_assignment(argument, inputs);
   TensorMap tensors = load_tensors(file);
   if (tensors.size() == 1) {
@@ -39,8 +41,6 @@ void add_file(const std::string& argument, const std::vector<TensorInfo>& inputs
   }
   for (const auto& [input, tensor] : tensors) given[input] = tensor;
 }
-
-}  // namespace
 
 void ModelArguments::declare(Arguments& arguments) {
   arguments.text("MODEL", "PATH", path, "An ONNX model, a split's folder or its pipeline.json");
@@ -61,7 +61,7 @@ void InputArguments::declare_all(Arguments& arguments) {
 SampleOptions InputArguments::resolve(const Pipeline& model) const {
   const std::vector<TensorInfo> inputs = model.inputs();
   SampleOptions options{.seed = static_cast<uint64_t>(seed_.value_or(0))};
-  for (const std::string& argument : files_) add_file(argument, inputs, options.given);
+  for (const std::string& argument : files_) add_input_file(argument, inputs, options.given);
   for (const std::string& argument : shapes_) {
     const auto [name, shape] = split_assignment(argument, inputs);
     options.shapes[name.empty() ? only_input(inputs, shape) : name] = parse_shape(shape);
@@ -89,6 +89,13 @@ void SessionArguments::declare(Arguments& arguments) {
   arguments.text("--profile", "TRACE.json", profile_, "Save a trace, for ui.perfetto.dev");
 }
 
+void SessionArguments::declare_stages(Arguments& arguments) {
+  arguments.flag("--one-stage-at-a-time", one_stage_at_a_time_,
+                 "Hold only one of a pipeline's stages in memory");
+  arguments.flag("--check-digests", checks_digests_,
+                 "Check a pipeline's files against the digests that it lists");
+}
+
 SessionOptions SessionArguments::resolve() const {
   return {.threads = threads_.value_or(0),
           .optimization = parse_level(level_),
@@ -96,7 +103,9 @@ SessionOptions SessionArguments::resolve() const {
           .memory_budget = parse_size(memory_),
           .cache_dir = cache_,
           .enable_profiling = !profile_.empty(),
-          .profile_file = profile_};
+          .profile_file = profile_,
+          .one_stage_at_a_time = one_stage_at_a_time_,
+          .checks_digests = checks_digests_};
 }
 
 OptimizationLevel parse_level(const std::string& name) {

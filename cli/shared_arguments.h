@@ -41,6 +41,8 @@ class SessionArguments {
   void declare_engine(Arguments& arguments);
   /// Those, and the budget, the cache and the trace.
   void declare(Arguments& arguments);
+  /// Those that only a pipeline has use for.
+  void declare_stages(Arguments& arguments);
   SessionOptions resolve() const;
 
  private:
@@ -50,7 +52,13 @@ class SessionArguments {
   std::string memory_ = "0";
   std::string cache_;
   std::string profile_;
+  bool one_stage_at_a_time_ = false;
+  bool checks_digests_ = false;
 };
+
+/// Adds the tensors of "[NAME=]FILE" to `given`.
+void add_input_file(const std::string& argument, const std::vector<TensorInfo>& inputs,
+                    TensorMap& given);
 
 OptimizationLevel parse_level(const std::string& name);
 

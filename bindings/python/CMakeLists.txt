@@ -5,6 +5,7 @@ execute_process(
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(kerf_python NB_SUPPRESS_WARNINGS arrays.cc convert.cc module.cc transform.cc)
+target_sources(kerf_python PRIVATE stream.cc)
 target_link_libraries(kerf_python PRIVATE ${KERF_FRONT_END_LIBRARY} kerf_warnings)
 set_target_properties(kerf_python PROPERTIES
   OUTPUT_NAME _core

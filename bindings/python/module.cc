@@ -10,6 +10,7 @@
 #include "arrays.h"
 #include "convert.h"
 #include "kerf/kerf.h"
+#include "stream.h"
 #include "text_caster.h"
 #include "transform.h"
 
@@ -143,7 +144,7 @@ void bind_options(nb::module_& module) {
       .value("ALL", OptimizationLevel::All);
   nb::class_<SessionOptions>(module, "SessionOptions")
       .def(nb::init<int, OptimizationLevel, std::vector<std::string>, int, size_t, std::string,
-                    bool, std::string, std::string, std::string>());
+                    bool, std::string, std::string, std::string, bool, bool>());
   nb::class_<SampleOptions>(module, "SampleOptions")
       .def(nb::init<TensorMap, std::map<std::string, Shape>, std::map<std::string, int64_t>,
                     uint64_t>());
@@ -200,9 +201,13 @@ void bind_models(nb::module_& module) {
 
 template <typename Source>
 std::string benchmark_json(const Source& source, const SessionOptions& session,
-                           const SampleOptions& samples, std::optional<int> runs, double seconds) {
-  return to_json(benchmark(
-      source, {.session = session, .samples = samples, .runs = runs, .seconds = seconds}));
+                           const SampleOptions& samples, std::optional<int> runs, double seconds,
+                           bool streams) {
+  return to_json(benchmark(source, {.session = session,
+                                    .samples = samples,
+                                    .runs = runs,
+                                    .seconds = seconds,
+                                    .streams = streams}));
 }
 
 void bind_commands(nb::module_& module) {
@@ -256,6 +261,7 @@ NB_MODULE(_core, module) {
   kerf::bind_options(module);
   kerf::bind_models(module);
   kerf::bind_commands(module);
+  kerf::python::bind_stream(module);
   kerf::python::bind_transforms(module);
   kerf::python::bind_convert(module);
   kerf::python::bind_editor(module);

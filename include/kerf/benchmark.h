@@ -16,6 +16,8 @@ struct BenchmarkOptions {
   /// How many runs to time. If absent, as many as take `seconds`, and at least five.
   std::optional<int> runs = {};
   double seconds = 2;
+  /// Also measures the throughput of Session::run_stream(), over as many inputs.
+  bool streams = false;
 };
 
 /// Opens a model or a pipeline, and measures loading, the first run, latency and each layer.

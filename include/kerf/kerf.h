@@ -15,6 +15,7 @@
 #include "kerf/optimize.h"
 #include "kerf/pipeline.h"
 #include "kerf/reports.h"
+#include "kerf/result_stream.h"
 #include "kerf/session.h"
 #include "kerf/split.h"
 #include "kerf/tensor.h"

@@ -13,6 +13,12 @@ namespace kerf {
 
 struct PipelineDefinition;
 
+struct OpenOptions {
+  /// Reads all the files of a pipeline's stages, and throws unless each has the SHA-256 digest that
+  /// its pipeline.json lists. A single model, which has none, is refused.
+  bool checks_digests = false;
+};
+
 /// Models that run one after the other, and pass tensors by name. A Model converts to a pipeline of
 /// one stage, so whatever takes a pipeline takes a model too.
 class KERF_API Pipeline {
@@ -21,6 +27,7 @@ class KERF_API Pipeline {
 
   /// Opens a pipeline.json, the folder that has one, or a model.
   static Pipeline open(const std::filesystem::path& path);
+  static Pipeline open(const std::filesystem::path& path, const OpenOptions& options);
 
   std::vector<Model> stages() const;
   std::vector<TensorInfo> inputs() const;
@@ -28,6 +35,7 @@ class KERF_API Pipeline {
 
   /// Writes stage1.onnx, stage2.onnx... and pipeline.json, and returns the path of that. With a
   /// prefix they are <prefix>1.onnx... and <prefix>pipeline.json. The folder is created if need be.
+  /// The files appear together or not at all, and the stages of the pipeline that they replace go.
   std::filesystem::path save(const std::filesystem::path& folder,
                              const std::string& prefix = "") const;
 

@@ -200,6 +200,8 @@ struct BenchmarkReport {
   std::optional<size_t> peak_layer;
   /// The trace, if the session's options enable profiling.
   std::string profile_file;
+  /// The inputs that a stream gets through in a second, if that was measured.
+  std::optional<double> streamed_per_second;
 };
 
 KERF_API TensorSummary summarize(const std::string& name, const Tensor& tensor);

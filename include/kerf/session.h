@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kerf/pipeline.h"
+#include "kerf/result_stream.h"
 #include "kerf/session_options.h"
 
 namespace kerf {
@@ -37,6 +38,10 @@ class KERF_API Session {
 
   /// Computes the named tensors, which may be any of the model's.
   std::vector<Tensor> run(const TensorMap& inputs, const std::vector<std::string>& outputs) const;
+
+  /// Runs each input that `source` gives. Several go on at once, so that one input is in a later
+  /// stage while the next is in an earlier one.
+  ResultStream run_stream(InputSource source, const StreamOptions& options = {}) const;
 
   /// Stops profiling, writes the trace, and returns its path. That is empty if profiling is off or
   /// has ended. A trace that is never ended is written when the last copy of the session goes.

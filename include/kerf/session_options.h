@@ -38,6 +38,12 @@ struct SessionOptions {
   /// Unless it is empty, the model is saved here as standard ONNX, simplified if `optimization`
   /// allows. Several stages are saved as a pipeline, in a folder of this name.
   std::filesystem::path optimized_model_filepath = {};
+  /// Holds only one of a pipeline's stages in memory: its weights and its arena go before the next
+  /// is loaded. Runs then take turns. With `cache_dir`, loading a stage costs little.
+  bool one_stage_at_a_time = false;
+  /// Checks a pipeline's files against the digests in its pipeline.json. The session must be given
+  /// the pipeline's path.
+  bool checks_digests = false;
 };
 
 }  // namespace kerf

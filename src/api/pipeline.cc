@@ -4,6 +4,7 @@
 #include "compare/samples.h"
 #include "kerf/split.h"
 #include "pipeline/pipeline_file.h"
+#include "pipeline/pipeline_writer.h"
 #include "report/prediction.h"
 #include "report/summary.h"
 #include "split/splitter.h"
@@ -14,9 +15,13 @@ Pipeline::Pipeline(const Model& model)
     : definition_(
           std::make_shared<const PipelineDefinition>(PipelineDefinition::of(model.definition()))) {}
 
-Pipeline Pipeline::open(const std::filesystem::path& path) {
-  return guarded(
-      [&] { return Pipeline(std::make_shared<const PipelineDefinition>(open_pipeline(path))); });
+Pipeline Pipeline::open(const std::filesystem::path& path) { return open(path, {}); }
+
+Pipeline Pipeline::open(const std::filesystem::path& path, const OpenOptions& options) {
+  return guarded([&] {
+    return Pipeline(
+        std::make_shared<const PipelineDefinition>(open_pipeline(path, options.checks_digests)));
+  });
 }
 
 std::vector<Model> Pipeline::stages() const {

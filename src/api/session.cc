@@ -3,8 +3,10 @@
 #include "api/guard.h"
 #include "format/onnx_writer.h"
 #include "pipeline/pipeline_file.h"
+#include "pipeline/pipeline_writer.h"
 #include "report/benchmark.h"
 #include "report/profiler.h"
+#include "session/run_stream.h"
 #include "session/session_state.h"
 #include "transform/optimize/optimizer.h"
 
@@ -13,12 +15,20 @@ namespace {
 
 using Opener = std::function<PipelinePtr()>;
 
-Opener opener_of(const Pipeline& model) {
-  return [&] { return model.definition(); };
+Opener opener_of(const Pipeline& model, const SessionOptions& options) {
+  return [&] {
+    if (!options.checks_digests) return model.definition();
+    fail(ErrorCode::InvalidArgument,
+         "digests can be checked only as a pipeline's files are opened; give the path of its "
+         "folder or its pipeline.json");
+  };
 }
 
-Opener opener_of(const std::filesystem::path& path) {
-  return [&] { return traced("read", [&] { return Pipeline::open(path).definition(); }); };
+Opener opener_of(const std::filesystem::path& path, const SessionOptions& options) {
+  return [&] {
+    const TraceSpan span("read");
+    return Pipeline::open(path, {.checks_digests = options.checks_digests}).definition();
+  };
 }
 
 std::shared_ptr<Profiler> start_profiler(const SessionOptions& options) {
@@ -64,10 +74,12 @@ BenchmarkReport measure(const Opener& open, const BenchmarkOptions& options) {
 }  // namespace
 
 Session::Session(const Pipeline& model, const SessionOptions& options)
-    : profiler_(start_profiler(options)), state_(load(opener_of(model), options, *profiler_)) {}
+    : profiler_(start_profiler(options)),
+      state_(load(opener_of(model, options), options, *profiler_)) {}
 
 Session::Session(const std::filesystem::path& path, const SessionOptions& options)
-    : profiler_(start_profiler(options)), state_(load(opener_of(path), options, *profiler_)) {}
+    : profiler_(start_profiler(options)),
+      state_(load(opener_of(path, options), options, *profiler_)) {}
 
 Pipeline Session::model() const { return Pipeline(state_->pipeline()); }
 
@@ -96,6 +108,22 @@ std::vector<Tensor> Session::run(const TensorMap& inputs,
   });
 }
 
+ResultStream Session::run_stream(InputSource source, const StreamOptions& options) const {
+  return guarded([&] {
+    const auto& outputs = options.outputs.empty() ? state_->pipeline()->outputs : options.outputs;
+    const auto run = [profiler = profiler_, state = state_, outputs](const TensorMap& inputs,
+                                                                     size_t threads) {
+      return profiler->record([&] {
+        const TraceSpan span("run");
+        return guarded([&] { return state->run(inputs, outputs, nullptr, threads); });
+      });
+    };
+    return ResultStream(std::make_unique<RunStream>(std::move(source), run,
+                                                    state_->count_lanes(options.concurrent_runs),
+                                                    state_->engine_options().threads));
+  });
+}
+
 std::filesystem::path Session::end_profiling() const {
   return guarded([&] { return profiler_->end(); });
 }
@@ -103,11 +131,11 @@ std::filesystem::path Session::end_profiling() const {
 std::vector<std::string> available_providers() { return provider_names(); }
 
 BenchmarkReport benchmark(const std::filesystem::path& path, const BenchmarkOptions& options) {
-  return measure(opener_of(path), options);
+  return measure(opener_of(path, options.session), options);
 }
 
 BenchmarkReport benchmark(const Pipeline& model, const BenchmarkOptions& options) {
-  return measure(opener_of(model), options);
+  return measure(opener_of(model, options.session), options);
 }
 
 }  // namespace kerf

@@ -23,8 +23,10 @@ std::filesystem::path temporary_beside(const std::filesystem::path& destination)
   return destination.parent_path() / fmt::format(".kerf-{:08x}{:08x}.tmp", entropy(), entropy());
 }
 
-AtomicFile::AtomicFile(std::filesystem::path destination)
-    : destination_(std::move(destination)), temporary_(temporary_beside(destination_)) {
+AtomicFile::AtomicFile(std::filesystem::path destination, const std::filesystem::path& interim)
+    : destination_(std::move(destination)),
+      target_(interim.empty() ? destination_ : interim),
+      temporary_(temporary_beside(target_)) {
   struct stat existing{};
   const bool replaces = stat(destination_.c_str(), &existing) == 0;
   if (replaces && !S_ISREG(existing.st_mode)) {
@@ -32,7 +34,7 @@ AtomicFile::AtomicFile(std::filesystem::path destination)
          quote(destination_.string()));
   }
   const mode_t mode = replaces ? existing.st_mode & 0777 : 0666;
-  descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+  descriptor_ = open(temporary_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
   if (descriptor_ < 0) fail_with(errno);
 }
 
@@ -51,6 +53,23 @@ void AtomicFile::write(std::string_view bytes) {
   write_through(bytes);
 }
 
+void AtomicFile::start_write_back() {
+  write_through(std::exchange(buffer_, {}));
+#ifdef SYNC_FILE_RANGE_WRITE
+  sync_file_range(descriptor_, static_cast<off_t>(written_back_), 0, SYNC_FILE_RANGE_WRITE);
+#endif
+  written_back_ = size_;
+}
+
+void AtomicFile::read_back(size_t offset, std::span<char> out) const {
+  for (size_t done = 0; done < out.size();) {
+    const ssize_t count =
+        pread(descriptor_, &out[done], out.size() - done, static_cast<off_t>(offset + done));
+    if (count == 0 || (count < 0 && errno != EINTR)) fail_with(count == 0 ? EIO : errno);
+    if (count > 0) done += static_cast<size_t>(count);
+  }
+}
+
 void AtomicFile::finish() {
   if (descriptor_ < 0) return;
   write_through(std::exchange(buffer_, {}));
@@ -59,7 +78,7 @@ void AtomicFile::finish() {
 
 void AtomicFile::commit() {
   finish();
-  if (rename(temporary_.c_str(), destination_.c_str()) != 0) fail_with(errno);
+  if (rename(temporary_.c_str(), target_.c_str()) != 0) fail_with(errno);
   temporary_.clear();
 }
 

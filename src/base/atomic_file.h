@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -11,7 +12,8 @@ namespace kerf {
 /// destination, so a file that it replaces stays intact until commit(), and mappings of it beyond.
 class AtomicFile {
  public:
-  explicit AtomicFile(std::filesystem::path destination);
+  /// With an `interim` path, commit() puts the file there, for someone else to move on.
+  explicit AtomicFile(std::filesystem::path destination, const std::filesystem::path& interim = {});
   /// Removes the temporary file, unless committed.
   ~AtomicFile();
   AtomicFile(const AtomicFile&) = delete;
@@ -19,6 +21,14 @@ class AtomicFile {
 
   void write(std::string_view bytes);
   size_t size() const { return size_; }
+
+  /// Has the disk start on what has been written, and does not wait for it. That leaves little for
+  /// finish() to wait for.
+  void start_write_back();
+
+  /// Reads what was written before the last start_write_back(). Any thread may call it, even during
+  /// a write, but not once the file is finished.
+  void read_back(size_t offset, std::span<char> out) const;
 
   /// Puts everything on the disk. After it, only commit()'s rename is left to fail.
   void finish();
@@ -32,10 +42,13 @@ class AtomicFile {
   [[noreturn]] void fail_with(int error) const;
 
   std::filesystem::path destination_;
+  /// Where commit() puts it.
+  std::filesystem::path target_;
   std::filesystem::path temporary_;
   int descriptor_ = -1;
   std::string buffer_;
   size_t size_ = 0;
+  size_t written_back_ = 0;
 };
 
 /// A hidden name beside `destination` that no other writer, in any process, uses.

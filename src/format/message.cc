@@ -1,10 +1,12 @@
 #include "format/message.h"
 #include "tensor/packing.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <protozero/types.hpp>
 #include <protozero/varint.hpp>
+#include "base/mapped_file.h"
 
 namespace kerf {
 namespace {
@@ -15,13 +17,56 @@ uint64_t tag(FieldNumber field, pbf_wire_type type) {
   return uint64_t{field.value} << 3 | static_cast<uint64_t>(type);
 }
 
-/// Writes a few megabytes at a time, and lets go of the source's pages after each.
-void stream(std::string_view bytes, ByteSink sink, FunctionRef<void()> release_pages) {
-  constexpr size_t kPieceBytes = size_t{8} << 20;
-  for (size_t done = 0; done < bytes.size(); done += kPieceBytes) {
-    sink(bytes.substr(done, kPieceBytes));
-    release_pages();
+/// Passes bytes on to a sink, and keeps only a few megabytes of their mapped files in memory.
+/// Releasing the pages after each small weight would map the same ones again for the next.
+class PageWindow {
+ public:
+  explicit PageWindow(ByteSink sink) : sink_(sink) {}
+  ~PageWindow() { release(); }
+  PageWindow(const PageWindow&) = delete;
+  PageWindow& operator=(const PageWindow&) = delete;
+
+  void write(const Bytes& bytes) {
+    if (!bytes.file()) return sink_(bytes.view());
+    for (size_t done = 0; done < bytes.size();) {
+      const size_t offset = bytes.file_offset() + done;
+      const std::string_view piece =
+          bytes.view().substr(done, kMappingGranule - offset % kMappingGranule);
+      admit({bytes.file(), offset / kMappingGranule});
+      sink_(piece);
+      done += piece.size();
+    }
   }
+
+ private:
+  static constexpr size_t kMostGranules = 4;
+
+  /// A file, and the number of a granule in it.
+  using Granule = std::pair<const MappedFile*, size_t>;
+
+  void admit(const Granule& granule) {
+    if (std::ranges::count(granules_, granule) > 0) return;
+    if (granules_.size() == kMostGranules) release();
+    granule.first->require_unchanged();
+    granules_.push_back(granule);
+  }
+
+  void release() {
+    for (const auto& [file, number] : granules_)
+      file->release_pages(file->view().substr(number * kMappingGranule, 1));
+    granules_.clear();
+  }
+
+  ByteSink sink_;
+  std::vector<Granule> granules_;
+};
+
+void write_elements(const Weight& weight, PageWindow& window) {
+  if (const Bytes* elements = weight.raw_elements()) return window.write(*elements);
+  Tensor values = weight.unaligned_values();
+  if (is_sub_byte(values.type())) values = pack_bits(values);
+  window.write(Bytes({static_cast<const char*>(values.data()), values.byte_size()}, nullptr));
+  weight.release_pages();
 }
 
 }  // namespace
@@ -86,14 +131,12 @@ void Message::append_elements(const WeightPtr& weight) {
 }
 
 void Message::write_to(ByteSink sink) const {
+  PageWindow window(sink);
   for (const auto& chunk : chunks_) {
     if (const auto* weight = std::get_if<WeightPtr>(&chunk)) {
-      Tensor values = (*weight)->unaligned_values();
-      if (is_sub_byte(values.type())) values = pack_bits(values);
-      stream({static_cast<const char*>(values.data()), values.byte_size()}, sink,
-             [&] { (*weight)->release_pages(); });
+      write_elements(**weight, window);
     } else if (const auto* bytes = std::get_if<Bytes>(&chunk)) {
-      stream(bytes->view(), sink, [&] { bytes->release_pages(); });
+      window.write(*bytes);
     } else {
       sink(std::get<std::string>(chunk));
     }

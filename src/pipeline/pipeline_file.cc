@@ -1,167 +1,146 @@
 #include "pipeline/pipeline_file.h"
 
-#include <list>
-#include <nlohmann/json.hpp>
+#include <algorithm>
 
-#include "base/atomic_file.h"
 #include "base/fail.h"
+#include "base/mapped_file.h"
 #include "base/paths.h"
+#include "base/system.h"
 #include "base/text.h"
+#include "base/thread_pool.h"
+#include "base/trace.h"
+#include "format/digested_file.h"
 #include "format/onnx_reader.h"
-#include "format/onnx_writer.h"
-#include "format/sha256.h"
+#include "format/stored_weight.h"
+#include "passes/cost.h"
+#include "pipeline/manifest.h"
 
 namespace kerf {
 namespace {
 
 namespace fs = std::filesystem;
-using Json = nlohmann::ordered_json;
-using Names = std::vector<std::string>;
 
-constexpr int kFormat = 1;
-constexpr std::string_view kFileName = "pipeline.json";
-
-/// The library's message without its "[json.exception...]" tag.
-std::string reason(const Json::exception& error) {
-  const std::string_view text = error.what();
-  return printable(text.substr(text.find(' ') + 1));
+void add_files_of(const Weight& weight, std::set<const MappedFile*>& files) {
+  if (const auto* stored = dynamic_cast<const StoredWeight*>(&weight)) {
+    const StoredWeight::Record& record = stored->record();
+    files.insert(record.elements.file());
+    for (const auto& part : {record.values, record.indices}) {
+      if (part) add_files_of(*part, files);
+    }
+  } else if (const Weight::Recipe* recipe = weight.recipe()) {
+    for (const WeightPtr& source : recipe->sources) add_files_of(*source, files);
+  } else if (const Bytes* elements = weight.raw_elements()) {
+    files.insert(elements->file());
+  }
 }
 
-ModelPtr read_stage(const Json& entry, const fs::path& pipeline_path) {
-  const auto file = entry.at("file").get<std::string>();
-  auto stage = std::make_shared<const ModelDefinition>(read_onnx(path_beside(pipeline_path, file)));
-  const Names inputs = names_of(stage->required_inputs());
-  const Names outputs = names_of(stage->graph.outputs());
-  if (!std::ranges::is_permutation(inputs, entry.at("inputs").get<Names>()) ||
-      !std::ranges::is_permutation(outputs, entry.at("outputs").get<Names>())) {
+void check_digests(const Manifest& manifest, const fs::path& manifest_path) {
+  const TraceSpan span("check digests");
+  const std::vector<Manifest::File> files = manifest.files();
+  for (const Manifest::File& file : files) {
+    if (!file.sha256.empty()) continue;
+    fail(ErrorCode::InvalidModel, "it lists no sha256 for {}; add it, or split the model again",
+         quote(file.name));
+  }
+  std::vector<std::string> digests(files.size());
+  Team(std::min(files.size(), static_cast<size_t>(available_cores())))
+      .for_each(files.size(), [&](size_t i, size_t /*member*/) {
+        digests[i] = digest_of_file(path_beside(manifest_path, files[i].name));
+      });
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (digests[i] == files[i].sha256) continue;
+    fail(ErrorCode::Mismatch,
+         "{} has the SHA-256 digest {}, but {} is listed; it is damaged or from another split, so "
+         "copy the folder again, or split the model again",
+         quote(files[i].name), digests[i], printable(files[i].sha256));
+  }
+}
+
+/// A check of the digests would say nothing of weights in a file that is not listed.
+void require_listed_files(const ModelDefinition& stage, const Manifest::Stage& entry,
+                          const fs::path& manifest_path) {
+  for (const fs::path& file : source_files(stage)) {
+    const auto is_file = [&](const Manifest::File& listed) {
+      std::error_code absent;
+      return fs::equivalent(file, path_beside(manifest_path, listed.name), absent);
+    };
+    if (is_file(entry.model) || (entry.data && is_file(*entry.data))) continue;
+    fail(ErrorCode::InvalidModel,
+         "it lists no sha256 for {}, which has weights of {}; add it under \"data\", or split the "
+         "model again",
+         quote(file.filename().string()), quote(entry.model.name));
+  }
+}
+
+ModelPtr read_stage(const Manifest::Stage& entry, const fs::path& manifest_path) {
+  auto stage = std::make_shared<const ModelDefinition>(
+      read_onnx(path_beside(manifest_path, entry.model.name)));
+  const std::vector<std::string> inputs = names_of(stage->required_inputs());
+  const std::vector<std::string> outputs = names_of(stage->graph.outputs());
+  if (!std::ranges::is_permutation(inputs, entry.inputs) ||
+      !std::ranges::is_permutation(outputs, entry.outputs)) {
     fail(ErrorCode::InvalidModel,
          "{} takes {} and gives {}, which is not what is listed; it may be from another split, so "
          "split the model again",
-         quote(file), quote_list(inputs), quote_list(outputs));
+         quote(entry.model.name), quote_list(inputs), quote_list(outputs));
   }
   return stage;
 }
 
-PipelineDefinition parse_pipeline(std::string_view text, const fs::path& path) {
-  try {
-    const Json root = Json::parse(text);
-    if (const auto format = root.at("format").get<double>(); format != kFormat) {
-      fail(ErrorCode::Unsupported,
-           "its format is {}, and this version of Kerf reads format {}; upgrade Kerf", format,
-           kFormat);
-    }
-    PipelineDefinition pipeline{.inputs = root.at("inputs").get<Names>(),
-                                .outputs = root.at("outputs").get<Names>(),
-                                .stages = {}};
-    for (const Json& entry : root.at("stages")) pipeline.stages.push_back(read_stage(entry, path));
-    pipeline.check_connections();
-    return pipeline;
-  } catch (const Json::exception& error) {
-    fail(ErrorCode::InvalidModel, "it is no pipeline file ({}); write it again with `kerf split`",
-         reason(error));
+PipelineDefinition read_stages(const Manifest& manifest, const fs::path& manifest_path,
+                               bool checks_digests) {
+  if (checks_digests) check_digests(manifest, manifest_path);
+  PipelineDefinition pipeline{.inputs = manifest.inputs, .outputs = manifest.outputs, .stages = {}};
+  for (const Manifest::Stage& entry : manifest.stages) {
+    pipeline.stages.push_back(read_stage(entry, manifest_path));
+    if (checks_digests) require_listed_files(*pipeline.stages.back(), entry, manifest_path);
   }
-}
-
-/// Files that are written one by one, and then appear together.
-class FileSet {
- public:
-  FileSet(fs::path folder, fs::path source)
-      : folder_(std::move(folder)), source_(std::move(source)) {}
-
-  /// Returns the file's digest.
-  std::string add(const std::string& name, const Message& contents) {
-    std::error_code absent;
-    if (fs::equivalent(folder_ / name, source_, absent)) {
-      fail(ErrorCode::InvalidArgument,
-           "writing {} would replace the model that is being split; choose another folder",
-           quote((folder_ / name).string()));
-    }
-    AtomicFile& file = files_.emplace_back(folder_ / name);
-    Sha256 digest;
-    contents.write_to([&](std::string_view bytes) {
-      file.write(bytes);
-      digest.update(bytes);
-    });
-    file.finish();
-    return digest.finish();
-  }
-
-  void commit() {
-    for (AtomicFile& file : files_) file.commit();
-  }
-
- private:
-  fs::path folder_;
-  fs::path source_;
-  std::list<AtomicFile> files_;
-};
-
-void write_files(const PipelineDefinition& pipeline, const fs::path& folder,
-                 const std::string& prefix) {
-  FileSet files(folder, pipeline.stages.front()->header.source);
-  Json stages = Json::array();
-  for (const ModelPtr& stage : pipeline.stages) {
-    const std::string name =
-        fmt::format("{}{}.onnx", prefix.empty() ? "stage" : prefix, stages.size() + 1);
-    const EncodedModel encoded = encode_onnx(*stage, data_file_name(name));
-    Json entry = {{"file", name}, {"sha256", files.add(name, encoded.model)}};
-    if (encoded.data.size() > 0) {
-      entry["data"] = {{"file", data_file_name(name)},
-                       {"sha256", files.add(data_file_name(name), encoded.data)}};
-    }
-    entry["inputs"] = names_of(stage->required_inputs());
-    entry["outputs"] = names_of(stage->graph.outputs());
-    stages.push_back(std::move(entry));
-  }
-  const Json root = {{"format", kFormat},
-                     {"inputs", pipeline.inputs},
-                     {"outputs", pipeline.outputs},
-                     {"stages", stages}};
-  try {
-    files.add(prefix + std::string(kFileName), Message(root.dump(2) + "\n"));
-  } catch (const Json::exception& error) {
-    fail(ErrorCode::InvalidModel, "a tensor's or a file's name is not UTF-8 ({}); rename it",
-         reason(error));
-  }
-  files.commit();
+  pipeline.check_connections();
+  return pipeline;
 }
 
 }  // namespace
 
 bool names_pipeline(const fs::path& path) {
   std::error_code absent;
-  return fs::is_directory(path, absent) || path.extension() == ".json";
+  return fs::is_directory(path, absent) || path.extension() == ".json" ||
+         path.extension() == ".JSON";
 }
 
-PipelineDefinition open_pipeline(const fs::path& path) {
-  if (!names_pipeline(path))
-    return PipelineDefinition::of(std::make_shared<const ModelDefinition>(read_onnx(path)));
+PipelineDefinition open_pipeline(const fs::path& path, bool checks_digests) {
+  if (!names_pipeline(path)) {
+    auto model = std::make_shared<const ModelDefinition>(read_onnx(path));
+    if (!checks_digests) return PipelineDefinition::of(std::move(model));
+    fail(ErrorCode::InvalidArgument,
+         "{} is a single model, and has no digests to check; name a split's folder or its {}",
+         quote(path.string()), Manifest::kFileName);
+  }
   std::error_code absent;
-  const fs::path file = fs::is_directory(path, absent) ? path / kFileName : path;
+  const fs::path file = fs::is_directory(path, absent) ? path / Manifest::kFileName : path;
   if (file != path && !fs::exists(file, absent)) {
     fail(ErrorCode::File,
          "the folder {} has no {}; name a model, or a folder that `kerf split` wrote",
-         quote(path.string()), kFileName);
+         quote(path.string()), Manifest::kFileName);
   }
   const Bytes text = Bytes::map_file(file);
-  return with_context([&] { return "cannot open " + quote(file.string()); },
-                      [&] { return parse_pipeline(text.view(), file); });
+  return with_context(
+      [&] { return "cannot open " + quote(file.string()); },
+      [&] { return read_stages(Manifest::parse(text.view()), file, checks_digests); });
 }
 
-fs::path write_pipeline(const PipelineDefinition& pipeline, const fs::path& folder,
-                        const std::string& prefix) {
-  std::error_code error;
-  const bool is_new = !folder.empty() && fs::create_directories(folder, error);
-  if (error)
-    fail(ErrorCode::File, "cannot create the folder {}: {}", quote(folder.string()),
-         error.message());
-  try {
-    write_files(pipeline, folder, prefix);
-  } catch (...) {
-    if (is_new) fs::remove(folder, error);
-    throw;
+std::set<fs::path> source_files(const ModelDefinition& model) {
+  std::vector<const Graph*> graphs = {&model.graph};
+  for (const auto& function : model.header.functions) graphs.push_back(function->body.get());
+  std::set<const MappedFile*> files;
+  for (const Graph* graph : graphs) {
+    for (const WeightPtr& weight : weights_of(*graph)) add_files_of(*weight, files);
   }
-  return folder / (prefix + std::string(kFileName));
+  std::set<fs::path> paths;
+  if (!model.header.source.empty()) paths.insert(model.header.source);
+  for (const MappedFile* file : files) {
+    if (file) paths.insert(file->path());
+  }
+  return paths;
 }
 
 }  // namespace kerf

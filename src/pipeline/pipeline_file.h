@@ -1,7 +1,7 @@
 #pragma once
 
 #include <filesystem>
-#include <string>
+#include <set>
 
 #include "pipeline/pipeline.h"
 
@@ -10,14 +10,12 @@ namespace kerf {
 /// Whether the path stands for a pipeline, and not for a single model.
 bool names_pipeline(const std::filesystem::path& path);
 
-/// Opens a pipeline file, a folder that has a pipeline.json, or a single model.
-PipelineDefinition open_pipeline(const std::filesystem::path& path);
+/// Opens a pipeline file, a folder that has a pipeline.json, or a single model. If it
+/// `checks_digests`, it throws unless every file of every stage has a listed digest, and matches
+/// it.
+PipelineDefinition open_pipeline(const std::filesystem::path& path, bool checks_digests = false);
 
-/// Writes the stages and the pipeline file, and returns the path of that. With an empty prefix they
-/// are stage1.onnx... and pipeline.json, and else <prefix>1.onnx... and <prefix>pipeline.json.
-/// No file is replaced until all are on the disk.
-std::filesystem::path write_pipeline(const PipelineDefinition& pipeline,
-                                     const std::filesystem::path& folder,
-                                     const std::string& prefix);
+/// The file that a model was read from, and those in which its weights lie.
+std::set<std::filesystem::path> source_files(const ModelDefinition& model);
 
 }  // namespace kerf

@@ -18,8 +18,8 @@ void in_stage(const PipelineDefinition& pipeline, size_t index, const Work& work
 
 }  // namespace
 
-PipelineRunner::PipelineRunner(PipelinePtr pipeline, const EngineOptions& options)
-    : pipeline_(std::move(pipeline)), accepted_names_(pipeline_->inputs) {
+PipelineRunner::PipelineRunner(PipelinePtr pipeline, const EngineOptions& options, StageSlot* slot)
+    : pipeline_(std::move(pipeline)), slot_(slot), accepted_names_(pipeline_->inputs) {
   for (const ModelPtr& stage : pipeline_->stages) {
     in_stage(*pipeline_, engines_.size(), [&] { engines_.emplace_back(stage, options); });
     for (const Value* input : stage->accepted_inputs()) {
@@ -46,6 +46,35 @@ void PipelineRunner::check_names(const TensorMap& inputs) const {
        join(wanted, ", and "));
 }
 
+std::vector<PipelineRunner::Visit> PipelineRunner::plan_visits(
+    const TensorMap& inputs, const std::vector<std::string>& outputs) const {
+  std::vector<Visit> visits(pipeline_->stages.size());
+  std::set<std::string> kept;
+  for (const std::string& name : outputs) {
+    if (kept.insert(name).second) visits[pipeline_->stage_of(name)].wanted.push_back(name);
+  }
+  // Working backwards: what the later stages read, and no stage so far has been asked for.
+  std::set<std::string> needed;
+  for (size_t i = visits.size(); i-- > 0;) {
+    const ModelDefinition& stage = *pipeline_->stages[i];
+    std::set<std::string> wanted(visits[i].wanted.begin(), visits[i].wanted.end());
+    const std::vector<std::string> usual = names_of(stage.graph.outputs());
+    for (const std::string& name : usual) {
+      if (needed.erase(name) > 0) wanted.insert(name);
+    }
+    if (wanted.empty()) continue;
+    // In the stage's own order, if these are its outputs, so that its usual program serves.
+    const bool is_usual = wanted == std::set(usual.begin(), usual.end());
+    visits[i].wanted = is_usual ? usual : std::vector(wanted.begin(), wanted.end());
+    for (const Value* input : stage.required_inputs()) {
+      if (inputs.contains(input->name())) continue;
+      needed.insert(input->name());
+      if (kept.insert(input->name()).second) visits[i].expiring.push_back(input->name());
+    }
+  }
+  return visits;
+}
+
 std::vector<Tensor> PipelineRunner::run(const TensorMap& inputs,
                                         const std::vector<std::string>& outputs,
                                         const RunContext& context) const {
@@ -56,39 +85,20 @@ std::vector<Tensor> PipelineRunner::run(const TensorMap& inputs,
     return engines_[0].run(inputs, outputs, context);
   }
 
-  // Working backwards: what each stage must give, and the last stage that reads each tensor.
-  std::vector<std::vector<std::string>> wanted(stages.size());
-  std::map<std::string, size_t> last_reader;
-  for (const std::string& name : outputs) {
-    if (last_reader.emplace(name, stages.size()).second)
-      wanted[pipeline_->stage_of(name)].push_back(name);
-  }
-  for (size_t i = stages.size(); i-- > 1;) {
-    if (wanted[i].empty()) continue;
-    for (const Value* input : stages[i]->required_inputs()) {
-      const std::string& name = input->name();
-      if (last_reader.emplace(name, i).second && !inputs.contains(name))
-        wanted[pipeline_->stage_of(name)].push_back(name);
-    }
-  }
-
+  const std::vector<Visit> visits = plan_visits(inputs, outputs);
   TensorMap tensors = inputs;
-  for (size_t i = 0; i < stages.size(); ++i) {
-    if (wanted[i].empty()) continue;
-    // In the stage's own order, if these are its outputs, so that its usual program serves.
-    const std::vector<std::string> usual = names_of(stages[i]->graph.outputs());
-    if (std::set(usual.begin(), usual.end()) == std::set(wanted[i].begin(), wanted[i].end()))
-      wanted[i] = usual;
+  for (size_t i = 0; i < visits.size(); ++i) {
+    const std::vector<std::string>& wanted = visits[i].wanted;
+    if (wanted.empty()) continue;
+    if (slot_) slot_->make_room_for(i, context);
     RunContext own = context;
     for (const auto& [name, tensor] : tensors)
       own.outer_bytes += inputs.contains(name) ? 0 : memory_of(tensor);
     in_stage(*pipeline_, i, [&] {
-      std::vector<Tensor> results = engines_[i].run(tensors, wanted[i], own);
-      for (size_t j = 0; j < results.size(); ++j) tensors[wanted[i][j]] = std::move(results[j]);
+      std::vector<Tensor> results = engines_[i].run(tensors, wanted, own);
+      for (size_t j = 0; j < results.size(); ++j) tensors[wanted[j]] = std::move(results[j]);
     });
-    std::erase_if(tensors, [&](const auto& entry) {
-      return !inputs.contains(entry.first) && last_reader.at(entry.first) <= i;
-    });
+    for (const std::string& name : visits[i].expiring) tensors.erase(name);
   }
 
   std::vector<Tensor> results;

@@ -4,11 +4,13 @@
 #include <chrono>
 #include <utility>
 
+#include "base/arithmetic.h"
 #include "base/system.h"
 #include "base/trace.h"
 #include "compare/samples.h"
 #include "kernels/gemm_tile.h"
 #include "report/prediction.h"
+#include "session/run_stream.h"
 #include "session/session_state.h"
 
 namespace kerf {
@@ -100,6 +102,22 @@ void time_runs(FunctionRef<void()> run, const BenchmarkOptions& options, Benchma
   report.percentile_99 = percentile(times, 99);
 }
 
+double streamed_per_second(const SessionState& session, const TensorMap& inputs, size_t runs) {
+  const TraceScope untraced(nullptr);
+  const size_t lanes = session.count_lanes(0);
+  const auto run = [&](const TensorMap& own, size_t threads) {
+    return session.run(own, session.pipeline()->outputs, nullptr, threads);
+  };
+  const auto stream = [&](size_t count) {
+    const auto source = [&] { return count-- > 0 ? std::optional(inputs) : std::nullopt; };
+    RunStream results(source, run, lanes, session.engine_options().threads);
+    while (results.next()) continue;
+  };
+  stream(lanes);  // Each lane needs an arena.
+  const size_t count = round_up(runs, lanes);
+  return static_cast<double>(count) / seconds_for([&] { stream(count); });
+}
+
 void profile_runs(const SessionState& session, const TensorMap& inputs, BenchmarkReport& report) {
   Trace totals(0);
   const TraceScope scope(&totals);
@@ -154,6 +172,8 @@ BenchmarkReport measure_pipeline(const std::function<PipelinePtr()>& open,
   report.peak_memory_bytes = static_cast<double>(peak_resident_bytes());
   report.added_memory_bytes = std::max(rise.bytes(), made_up_bytes) - made_up_bytes;
 
+  if (options.streams)
+    report.streamed_per_second = streamed_per_second(*session, inputs, report.runs);
   profile_runs(*session, inputs, report);
   for (size_t i = 0; keeps_events && i < std::min(report.runs, kProfiledRuns); ++i) run();
   std::string obstacle;

@@ -107,6 +107,8 @@ std::string to_json(const BenchmarkReport& report) {
                  {"median", report.median},
                  {"p90", report.percentile_90},
                  {"p99", report.percentile_99}}},
+               {"streamed_per_second",
+                report.streamed_per_second ? Json(*report.streamed_per_second) : Json()},
                {"peak_memory_bytes", whole(report.peak_memory_bytes)},
                {"added_memory_bytes", report.added_memory_bytes},
                {"memory_budget_bytes", report.memory_budget_bytes},

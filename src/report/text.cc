@@ -99,6 +99,10 @@ std::string overview(const BenchmarkReport& report) {
                                     format_time(report.median), format_time(report.fastest),
                                     format_time(report.percentile_90),
                                     format_time(report.percentile_99), report.runs)});
+  if (report.streamed_per_second) {
+    table.add({"Stream", fmt::format("{:.1f} inputs a second, against {:.1f} one by one",
+                                     *report.streamed_per_second, 1 / report.median)});
+  }
   table.add({"Peak memory", fmt::format("{}; {} in the whole process", memory,
                                         format_bytes(report.peak_memory_bytes))});
   if (!report.profile_file.empty()) table.add({"Trace", report.profile_file});

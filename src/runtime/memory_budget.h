@@ -33,9 +33,10 @@ class MemoryBudget {
   /// the next read ahead.
   Kernel streaming(Kernel kernel, HeldWeights weights, HeldWeights next) const;
 
- private:
+  /// Drops the weights that stay. Later plans choose theirs anew.
   void drop_all();
 
+ private:
   size_t bytes_;
   FixedMemory fixed_;
   /// The most that any plan has needed besides the weights that stay.

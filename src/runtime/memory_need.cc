@@ -32,8 +32,11 @@ void MemoryNeed::add(const Plan& plan, size_t live_bytes) {
   tensor_bytes_ = std::max(tensor_bytes_, checked_add(live_bytes, plan.export_bytes));
   window_bytes_ = std::max(window_bytes_, plan.window_bytes);
   for (const std::shared_ptr<HeldWeight>& weight : plan.held) {
-    if (weights_.insert(weight).second) weight_bytes_ += weight->bytes();
+    if (held_.weights.insert(weight).second) held_.weight_bytes += weight->bytes();
   }
+  held_.arena_bytes = std::max(held_.arena_bytes, plan.arena_bytes);
+  held_.tensor_bytes = std::max(held_.tensor_bytes, live_bytes + plan.export_bytes);
+  peak_bytes_ = std::max(peak_bytes_, held_.weight_bytes + held_.arena_bytes + held_.tensor_bytes);
   for (const Plan::Call& call : plan.calls) {
     const Node& node = call.step->op.node();
     consider(call.result_bytes, [&] {
@@ -43,6 +46,8 @@ void MemoryNeed::add(const Plan& plan, size_t live_bytes) {
     consider(call.weight_bytes, [&] { return "the weights of " + node.describe(); });
   }
 }
+
+void MemoryNeed::drop_weights_and_arena() { held_ = {}; }
 
 void MemoryNeed::consider(size_t bytes, FunctionRef<std::string()> describe) {
   if (bytes <= culprit_bytes_) return;

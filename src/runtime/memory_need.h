@@ -27,7 +27,11 @@ class MemoryNeed {
   void stop() { is_complete_ = false; }
   bool is_complete() const { return is_complete_; }
 
-  size_t weight_bytes() const { return weight_bytes_; }
+  /// Records that the weights and the arena so far are given back before the rest of the run.
+  void drop_weights_and_arena();
+
+  /// The most that the weights, the arena and the tensors take at once, if there is no budget.
+  size_t peak_bytes() const { return peak_bytes_; }
   size_t arena_bytes() const { return arena_bytes_; }
   /// The most that the tensors outside the arena take at once, results included.
   size_t tensor_bytes() const { return tensor_bytes_; }
@@ -42,8 +46,16 @@ class MemoryNeed {
  private:
   void consider(size_t bytes, FunctionRef<std::string()> describe);
 
-  std::set<std::shared_ptr<HeldWeight>> weights_;
-  size_t weight_bytes_ = 0;
+  /// What is in memory after the last plan.
+  struct Held {
+    std::set<std::shared_ptr<HeldWeight>> weights;
+    size_t weight_bytes = 0;
+    size_t arena_bytes = 0;
+    size_t tensor_bytes = 0;
+  };
+
+  Held held_;
+  size_t peak_bytes_ = 0;
   size_t arena_bytes_ = 0;
   size_t tensor_bytes_ = 0;
   size_t window_bytes_ = 0;

@@ -8,13 +8,16 @@
 namespace kerf {
 namespace {
 
-size_t stored_weight_bytes(const PipelineDefinition& pipeline) {
-  size_t total = 0;
+/// Those of the stages that are in memory together.
+size_t stored_weight_bytes(const PipelineDefinition& pipeline, bool one_stage_at_a_time) {
+  size_t most = 0;
   for (const ModelPtr& stage : pipeline.stages) {
+    size_t bytes = one_stage_at_a_time ? 0 : most;
     for (const Value& value : stage->graph.values())
-      total += value.initializer ? value.initializer->byte_size() : 0;
+      bytes += value.initializer ? value.initializer->byte_size() : 0;
+    most = std::max(most, bytes);
   }
-  return total;
+  return most;
 }
 
 }  // namespace
@@ -28,10 +31,11 @@ MemoryForecast forecast_memory(const PipelinePtr& pipeline, SessionOptions optio
     const SessionState session(pipeline, options);
     const MemoryNeed need = session.need_for(shapes);
     forecast.is_complete = need.is_complete();
-    const size_t weights =
-        std::max(need.weight_bytes(), need.is_complete() ? 0 : stored_weight_bytes(*pipeline));
-    forecast.peak_bytes = session.engine_options().fixed_memory.bytes() + weights +
-                          need.arena_bytes() + need.tensor_bytes();
+    const size_t weights = stored_weight_bytes(*pipeline, options.one_stage_at_a_time);
+    const size_t least =
+        need.is_complete() ? 0 : weights + need.arena_bytes() + need.tensor_bytes();
+    forecast.peak_bytes =
+        session.engine_options().fixed_memory.bytes() + std::max(need.peak_bytes(), least);
   }
   // Under a budget the model is lowered otherwise, and otherwise again once it does not fit.
   options.memory_budget = SIZE_MAX;

@@ -44,7 +44,7 @@ EngineOptions choose_engine_options(const SessionOptions& options,
       .overlaps_branches = branch_threads > 1 && options.memory_budget == 0};
   if (!options.cache_dir.empty()) {
     chosen.weights = WeightStore(std::make_shared<WeightCache>(options.cache_dir));
-  } else if (options.memory_budget > 0) {
+  } else if (options.memory_budget > 0 || options.one_stage_at_a_time) {
     chosen.weights = WeightStore();
   }
   if (options.memory_budget > 0)
@@ -61,7 +61,10 @@ SessionState::SessionState(PipelinePtr pipeline, const SessionOptions& options)
       engine_options_(choose_engine_options(options, warnings_)),
       code_charge_(engine_options_.fixed_memory.charge(kCodeBytes +
                                                        kBytesPerThread * engine_options_.threads)),
-      runner_(pipeline_, engine_options_) {
+      stage_slot_(options.one_stage_at_a_time && pipeline_->stages.size() > 1
+                      ? std::make_unique<StageSlot>(*pipeline_, engine_options_)
+                      : nullptr),
+      runner_(pipeline_, engine_options_, stage_slot_.get()) {
   if (!engine_options_.budget) return;
   require_room_for_smallest_run();
   return_free_memory();
@@ -103,19 +106,30 @@ SessionState::Choice SessionState::choose_runner(const TensorMap& inputs,
   if (!banded_runner_) {
     EngineOptions options = engine_options_;
     options.providers.back() = std::make_shared<CpuProvider>(CpuProvider::Aim::Memory);
-    banded_runner_.emplace(pipeline_, options);
+    banded_runner_.emplace(pipeline_, options, stage_slot_.get());
   }
   Choice banded{*banded_runner_, rehearse(*banded_runner_, inputs, outputs)};
   return banded.need.working_bytes() < usual.need.working_bytes() ? banded : usual;
 }
 
+size_t SessionState::count_lanes(int wanted) const {
+  if (wanted < 0 || wanted > kMostThreads) {
+    fail(ErrorCode::InvalidArgument,
+         "{} concurrent runs are asked for; give 1 to {}, or 0 to let Kerf choose", wanted,
+         kMostThreads);
+  }
+  if (takes_turns()) return 1;
+  if (wanted > 0) return static_cast<size_t>(wanted);
+  return std::max<size_t>(std::min(pipeline_->stages.size(), engine_options_.threads), 2);
+}
+
 std::vector<Tensor> SessionState::run(const TensorMap& inputs,
                                       const std::vector<std::string>& outputs,
-                                      std::vector<LayerProfile>* profile) const {
+                                      std::vector<LayerProfile>* profile, size_t threads) const {
   std::unique_lock turn(turn_, std::defer_lock);
+  if (takes_turns()) turn.lock();
   const PipelineRunner* runner = &runner_;
   if (engine_options_.budget) {
-    turn.lock();
     const Choice choice = choose_runner(inputs, outputs);
     engine_options_.budget->require_room(choice.need);
     runner = &choice.runner;
@@ -126,7 +140,7 @@ std::vector<Tensor> SessionState::run(const TensorMap& inputs,
     idle_arenas_.pop_back();
   }
   const DenormalsFlushed flushed;
-  Team team(engine_options_.threads);
+  Team team(threads == 0 ? engine_options_.threads : threads);
   std::vector<Tensor> results =
       runner->run(inputs, outputs, {.team = team, .arena = arena, .profile = profile});
   const std::scoped_lock lock(mutex_);

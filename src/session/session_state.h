@@ -24,8 +24,12 @@ class SessionState {
   const EngineOptions& engine_options() const { return engine_options_; }
   const std::vector<std::string>& warnings() const { return warnings_; }
 
+  /// `threads` may be fewer than the session has, and 0 stands for all of them.
   std::vector<Tensor> run(const TensorMap& inputs, const std::vector<std::string>& outputs,
-                          std::vector<LayerProfile>* profile = nullptr) const;
+                          std::vector<LayerProfile>* profile = nullptr, size_t threads = 0) const;
+
+  /// How many runs of a stream go on at once, given StreamOptions::concurrent_runs.
+  size_t count_lanes(int wanted) const;
 
   /// Plans a run for all the outputs, on inputs of these shapes. An input that they do not name has
   /// its declared shape, with 1 for each open size.
@@ -36,6 +40,8 @@ class SessionState {
     const PipelineRunner& runner;
     MemoryNeed need;
   };
+
+  bool takes_turns() const { return engine_options_.budget || stage_slot_; }
 
   /// The usual runner, unless the run does not fit the budget and takes less in bands. The caller
   /// has the turn.
@@ -50,9 +56,11 @@ class SessionState {
   std::vector<std::string> warnings_;
   EngineOptions engine_options_;
   FixedMemory::Charge code_charge_;
+  /// Null unless the stages are held one at a time.
+  std::unique_ptr<StageSlot> stage_slot_;
   PipelineRunner runner_;
 
-  /// Under a budget, runs take turns.
+  /// Under a budget, and with one stage at a time, runs take turns.
   mutable std::mutex turn_;
   /// Compiled when the first run does not fit.
   mutable std::optional<PipelineRunner> banded_runner_;

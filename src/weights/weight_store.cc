@@ -37,6 +37,13 @@ WeightHandle WeightStore::unaligned(const WeightPtr& weight) {
   return claim(weight, {.name = "unaligned", .pack = nullptr}, false);
 }
 
+void WeightStore::unload_all() {
+  const std::scoped_lock lock(table_->mutex);
+  for (const auto& [key, entry] : table_->entries) {
+    if (const std::shared_ptr<HeldWeight> held = entry.lock()) held->unload();
+  }
+}
+
 std::vector<std::shared_ptr<HeldWeight>> WeightStore::take_claims() {
   return std::exchange(claims_, {});
 }

@@ -64,6 +64,10 @@ class WeightStore {
   /// The elements at any address, for a kernel that copies them as bytes.
   WeightHandle unaligned(const WeightPtr& weight);
 
+  /// Frees the memory of every weight. Each is loaded again when it is next wanted. No kernel may
+  /// be running on any of them.
+  void unload_all();
+
   /// What this copy has made handles to since it was last asked.
   std::vector<std::shared_ptr<HeldWeight>> take_claims();
 

@@ -118,8 +118,12 @@ def bench(
     shapes: Shapes | None = None,
     dims: Dims | None = None,
     options: SessionOptions | None = None,
+    stream: bool = False,
 ) -> Report:
-    """Measures loading, the first run, latency, the process's peak memory and each layer."""
+    """Measures loading, the first run, latency, the process's peak memory and each layer.
+
+    With `stream`, it also measures the throughput of `InferenceSession.run_stream`.
+    """
     pipeline = open_pipeline(model)
     return _report(
         _core.benchmark(
@@ -128,6 +132,7 @@ def bench(
             _samples(pipeline, inputs, shapes, dims),
             None if runs is None else whole_number("runs", runs),
             seconds,
+            bool(stream),
         )
     )
 

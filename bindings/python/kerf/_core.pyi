@@ -1,5 +1,5 @@
 import enum
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -72,6 +72,8 @@ class SessionOptions:
         profile_file_prefix: str,
         profile_file: str,
         optimized_model_filepath: str,
+        one_stage_at_a_time: bool,
+        check_digests: bool,
         /,
     ) -> None: ...
 
@@ -124,6 +126,10 @@ class Pipeline:
     def inputs(self) -> list[TensorInfo]: ...
     def outputs(self) -> list[TensorInfo]: ...
     def save(self, folder: str, prefix: str, /) -> str: ...
+
+class ResultStream:
+    def next(self) -> list[Tensor] | None: ...
+    def close(self) -> None: ...
 
 class Session:
     def __init__(self, model: Pipeline | str, options: SessionOptions, /) -> None: ...
@@ -187,6 +193,13 @@ class NewNode:
     ) -> None: ...
 
 def convert(model: Model, options: ConvertOptions, /) -> tuple[Model, str]: ...
+def run_stream(
+    session: Session,
+    source: Callable[[], Mapping[str, Tensor] | None],
+    outputs: Sequence[str],
+    concurrent_runs: int,
+    /,
+) -> ResultStream: ...
 def version() -> str: ...
 def available_providers() -> list[str]: ...
 def supported_operators() -> dict[str, list[str]]: ...
@@ -209,6 +222,7 @@ def benchmark(
     samples: SampleOptions,
     runs: int | None,
     seconds: float,
+    streams: bool,
     /,
 ) -> str: ...
 def split(

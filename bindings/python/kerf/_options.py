@@ -59,6 +59,10 @@ class SessionOptions:
     """The trace's whole path, in place of that."""
     optimized_model_filepath: PathLike | None = ""
     """Where to save the simplified model, as standard ONNX."""
+    one_stage_at_a_time: bool = False
+    """Holds only one of a pipeline's stages in memory. Runs then take turns."""
+    check_digests: bool = False
+    """Checks a pipeline's files against the digests in its pipeline.json, as it is opened."""
 
     _entries: dict[str, str] = field(default_factory=dict, init=False, repr=False)
 
@@ -124,4 +128,6 @@ def to_core_options(
         _optional_path("profile_file_prefix", options.profile_file_prefix),
         _optional_path("profile_file", options.profile_file),
         _optional_path("optimized_model_filepath", options.optimized_model_filepath),
+        bool(options.one_stage_at_a_time),
+        bool(options.check_digests),
     )

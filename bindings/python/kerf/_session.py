@@ -2,16 +2,17 @@
 
 import copy
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from kerf import _core
 from kerf._arrays import Feed, by_name, to_python, to_tensors
 from kerf._binding import IOBinding, OrtValue
-from kerf._error import Error, name_list
+from kerf._error import Error, name_list, whole_number
 from kerf._model import NodeArg, PipelineSource, is_path, open_pipeline, to_node_args, to_path
 from kerf._options import Providers, RunOptions, SessionOptions, to_core_options
+from kerf._stream import Results, results_of
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,29 @@ class InferenceSession:
         names = name_list("output_names", output_names) if output_names else self._output_names
         results = self._session.run(to_tensors(input_feed, self._inputs), names)
         return [to_python(result) for result in results]
+
+    def run_stream(
+        self,
+        output_names: Sequence[str] | None,
+        input_feeds: Iterable[Feed],
+        *,
+        concurrent_runs: int = 0,
+    ) -> Results:
+        """Yields what `run` would return for each feed, in order, with the stages overlapped.
+
+        Up to `concurrent_runs` go on at once, and that many feeds are read ahead; 0 lets Kerf
+        choose, and 1 reads none ahead. They are copied, so the iterable may reuse its arrays. An
+        error is raised in its turn, and ends the stream, as closing or dropping the generator does.
+        """
+        if isinstance(input_feeds, Mapping | str) or not isinstance(input_feeds, Iterable):
+            kind = type(input_feeds).__name__
+            raise Error(f"the feeds are a {kind}; give a list or a generator of dicts of arrays")
+        return results_of(
+            self._session,
+            (to_tensors(feed, self._inputs) for feed in input_feeds),
+            name_list("output_names", output_names) if output_names else self._output_names,
+            whole_number("concurrent_runs", concurrent_runs),
+        )
 
     def run_with_ort_values(
         self,

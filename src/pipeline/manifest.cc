@@ -1,0 +1,133 @@
+#include "pipeline/manifest.h"
+
+#include <cctype>
+#include <nlohmann/json.hpp>
+
+#include "base/fail.h"
+#include "base/text.h"
+
+namespace kerf {
+namespace {
+
+using Json = nlohmann::json;
+using OrderedJson = nlohmann::ordered_json;
+using Names = std::vector<std::string>;
+
+constexpr int kFormat = 1;
+
+/// The library's message without its "[json.exception...]" tag.
+std::string reason(const Json::exception& error) {
+  const std::string_view text = error.what();
+  return printable(text.substr(text.find(' ') + 1));
+}
+
+/// Windows PowerShell saves text as UTF-16. The library reads that too, but as code units.
+Json parse_json(std::string_view bytes) {
+  const auto parse = [](const auto& text) {
+    return Json::parse(text, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+  };
+  const bool is_big_endian = bytes.starts_with("\xfe\xff");
+  if (!is_big_endian && !bytes.starts_with("\xff\xfe")) return parse(bytes);
+  std::u16string units;
+  for (size_t i = 0; i + 1 < bytes.size(); i += 2) {
+    const auto first = static_cast<unsigned char>(bytes[i]);
+    const auto second = static_cast<unsigned char>(bytes[i + 1]);
+    units += static_cast<char16_t>(is_big_endian ? first << 8 | second : second << 8 | first);
+  }
+  return parse(units);
+}
+
+/// A member that must be there, with its key in any error.
+template <typename T>
+T required(const Json& object, const char* key) {
+  try {
+    return object.at(key).get<T>();
+  } catch (const Json::type_error& error) {
+    fail(ErrorCode::InvalidModel,
+         "it is no pipeline file (for {}, {}); write it again with `kerf split`", quote(key),
+         reason(error));
+  }
+}
+
+/// Tools print digests in either case, with spaces, or after the algorithm's name.
+std::string plain_digest(const std::string& text) {
+  constexpr std::string_view kPrefix = "sha256:";
+  std::string digest;
+  for (const unsigned char letter : text) {
+    if (std::isspace(letter) == 0) digest += static_cast<char>(std::tolower(letter));
+  }
+  return digest.starts_with(kPrefix) ? digest.substr(kPrefix.size()) : digest;
+}
+
+Manifest::File read_file(const Json& entry) {
+  Manifest::File file{.name = required<std::string>(entry, "file")};
+  if (const auto digest = entry.find("sha256"); digest != entry.end() && digest->is_string())
+    file.sha256 = plain_digest(digest->get<std::string>());
+  return file;
+}
+
+Manifest::Stage read_stage(const Json& entry) {
+  Manifest::Stage stage{.model = read_file(entry),
+                        .inputs = required<Names>(entry, "inputs"),
+                        .outputs = required<Names>(entry, "outputs")};
+  if (const auto data = entry.find("data"); data != entry.end() && data->contains("file"))
+    stage.data = read_file(*data);
+  return stage;
+}
+
+OrderedJson write_file(const Manifest::File& file) {
+  return {{"file", file.name}, {"sha256", file.sha256}};
+}
+
+OrderedJson write_stage(const Manifest::Stage& stage) {
+  OrderedJson entry = write_file(stage.model);
+  if (stage.data) entry["data"] = write_file(*stage.data);
+  if (!stage.device.empty()) entry["device"] = stage.device;
+  entry["inputs"] = stage.inputs;
+  entry["outputs"] = stage.outputs;
+  return entry;
+}
+
+}  // namespace
+
+Manifest Manifest::parse(std::string_view bytes) {
+  try {
+    const Json root = parse_json(bytes);
+    if (const auto format = required<double>(root, "format"); format != kFormat) {
+      fail(ErrorCode::Unsupported,
+           "its format is {}, and this version of Kerf reads format {}; upgrade Kerf", format,
+           kFormat);
+    }
+    Manifest manifest{.inputs = required<Names>(root, "inputs"),
+                      .outputs = required<Names>(root, "outputs")};
+    for (const Json& entry : root.at("stages")) manifest.stages.push_back(read_stage(entry));
+    return manifest;
+  } catch (const Json::exception& error) {
+    fail(ErrorCode::InvalidModel, "it is no pipeline file ({}); write it again with `kerf split`",
+         reason(error));
+  }
+}
+
+std::string Manifest::to_json() const {
+  OrderedJson entries = OrderedJson::array();
+  for (const Stage& stage : stages) entries.push_back(write_stage(stage));
+  const OrderedJson root = {
+      {"format", kFormat}, {"inputs", inputs}, {"outputs", outputs}, {"stages", entries}};
+  try {
+    return root.dump(2) + "\n";
+  } catch (const Json::exception& error) {
+    fail(ErrorCode::InvalidModel, "a tensor's or a file's name is not UTF-8 ({}); rename it",
+         reason(error));
+  }
+}
+
+std::vector<Manifest::File> Manifest::files() const {
+  std::vector<File> all;
+  for (const Stage& stage : stages) {
+    all.push_back(stage.model);
+    if (stage.data) all.push_back(*stage.data);
+  }
+  return all;
+}
+
+}  // namespace kerf

@@ -1,0 +1,163 @@
+#include "pipeline/pipeline_writer.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "base/atomic_folder.h"
+#include "base/fail.h"
+#include "format/digested_file.h"
+#include "format/onnx_writer.h"
+#include "pipeline/manifest.h"
+#include "pipeline/pipeline_file.h"
+
+namespace kerf {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kDeviceKey = "kerf.device";
+/// The files that may be being hashed at once. It covers three large stages, each of two files.
+constexpr size_t kMostOpenFiles = 6;
+
+std::string manifest_name(const std::string& prefix) {
+  return prefix + std::string(Manifest::kFileName);
+}
+
+std::string stage_file_name(const std::string& prefix, size_t index) {
+  return fmt::format("{}{}.onnx", prefix.empty() ? "stage" : prefix, index + 1);
+}
+
+/// The files that an earlier split with this prefix has written in the folder: those that its
+/// manifest lists, under the names that Kerf gives. Other names are the user's own.
+std::set<std::string> files_of_split(const fs::path& folder, const std::string& prefix) {
+  Manifest manifest;
+  try {
+    manifest = Manifest::parse(Bytes::map_file(folder / manifest_name(prefix)).view());
+  } catch (const Error&) {
+    return {};
+  }
+  std::set<std::string> names;
+  for (size_t i = 0; i < manifest.stages.size(); ++i) {
+    const Manifest::Stage& stage = manifest.stages[i];
+    const std::string name = stage_file_name(prefix, i);
+    if (stage.model.name == name) names.insert(name);
+    if (stage.data && stage.data->name == data_file_name(name)) names.insert(stage.data->name);
+  }
+  return names;
+}
+
+std::string device_of(const ModelDefinition& stage) {
+  const auto entry = std::ranges::find(stage.header.metadata, kDeviceKey, &MetadataEntry::key);
+  return entry == stage.header.metadata.end() ? "" : entry->value;
+}
+
+class PipelineWriter {
+ public:
+  PipelineWriter(const PipelineDefinition& pipeline, const fs::path& folder, std::string prefix)
+      : pipeline_(pipeline), path_(folder), prefix_(std::move(prefix)), folder_(folder) {
+    for (const ModelPtr& stage : pipeline.stages) sources_.merge(source_files(*stage));
+  }
+
+  fs::path write() && {
+    require_no_shared_names();
+    Manifest manifest{.inputs = pipeline_.inputs, .outputs = pipeline_.outputs};
+    manifest.stages.resize(pipeline_.stages.size());
+    for (size_t i = 0; i < manifest.stages.size(); ++i) write_stage(i, manifest.stages[i]);
+    while (!open_files_.empty()) finish_oldest();
+
+    Manifest::File index{.name = manifest_name(prefix_)};
+    start_file(index, Message(manifest.to_json()));
+    finish_oldest();
+    folder_.commit([&] { return obsolete_files(); });
+    return path_ / index.name;
+  }
+
+ private:
+  struct OpenFile {
+    Manifest::File* entry;
+    std::unique_ptr<DigestedFile> file;
+  };
+
+  bool is_source(const std::string& name) const {
+    return std::ranges::any_of(sources_, [&](const fs::path& source) {
+      std::error_code absent;
+      return fs::equivalent(path_ / name, source, absent);
+    });
+  }
+
+  /// Two prefixes can give the same name, as "a" and "a1" do with a11.onnx.
+  void require_no_shared_names() const {
+    std::error_code absent;
+    for (const auto& entry : fs::directory_iterator(path_.empty() ? "." : path_, absent)) {
+      const std::string name = entry.path().filename().string();
+      if (!name.ends_with(Manifest::kFileName)) continue;
+      const std::string other = name.substr(0, name.size() - Manifest::kFileName.size());
+      if (other == prefix_) continue;
+      const std::set<std::string> taken = files_of_split(path_, other);
+      for (size_t i = 0; i < pipeline_.stages.size(); ++i) {
+        if (!taken.contains(stage_file_name(prefix_, i))) continue;
+        fail(ErrorCode::InvalidArgument,
+             "writing {} would replace a stage of {}; choose another prefix or folder",
+             quote((path_ / stage_file_name(prefix_, i)).string()), quote(name));
+      }
+    }
+  }
+
+  void write_stage(size_t index, Manifest::Stage& entry) {
+    const ModelDefinition& stage = *pipeline_.stages[index];
+    entry = {.model = {stage_file_name(prefix_, index)},
+             .inputs = names_of(stage.required_inputs()),
+             .outputs = names_of(stage.graph.outputs()),
+             .device = device_of(stage)};
+    const std::string data_name = data_file_name(entry.model.name);
+    const EncodedModel encoded = encode_onnx(stage, data_name);
+    start_file(entry.model, encoded.model);
+    if (encoded.data.size() == 0) return;
+    entry.data = {data_name};
+    start_file(*entry.data, encoded.data);
+  }
+
+  /// The entry gets its digest when the file is finished.
+  void start_file(Manifest::File& entry, const Message& contents) {
+    const fs::path destination = path_ / entry.name;
+    if (is_source(entry.name)) {
+      fail(ErrorCode::InvalidArgument,
+           "writing {} would replace the model that is being split; choose another folder",
+           quote(destination.string()));
+    }
+    if (open_files_.size() == kMostOpenFiles) finish_oldest();
+    open_files_.push_back(
+        {&entry, std::make_unique<DigestedFile>(destination, folder_.add(entry.name), contents)});
+  }
+
+  void finish_oldest() {
+    open_files_.front().entry->sha256 = open_files_.front().file->commit();
+    open_files_.pop_front();
+  }
+
+  std::vector<std::string> obsolete_files() const {
+    std::vector<std::string> names;
+    for (const std::string& name : files_of_split(path_, prefix_)) {
+      std::error_code absent;
+      if (fs::is_regular_file(path_ / name, absent) && !is_source(name)) names.push_back(name);
+    }
+    return names;
+  }
+
+  const PipelineDefinition& pipeline_;
+  fs::path path_;
+  std::string prefix_;
+  std::set<fs::path> sources_;
+  AtomicFolder folder_;
+  /// Written, and still being hashed and put on the disk. The oldest is first.
+  std::deque<OpenFile> open_files_;
+};
+
+}  // namespace
+
+fs::path write_pipeline(const PipelineDefinition& pipeline, const fs::path& folder,
+                        const std::string& prefix) {
+  return PipelineWriter(pipeline, folder, prefix).write();
+}
+
+}  // namespace kerf
