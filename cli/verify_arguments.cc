@@ -1,4 +1,5 @@
 #include "verify_arguments.h"
+#include "progress_bar.h"
 
 namespace kerf::cli {
 
@@ -18,7 +19,8 @@ VerifyOptions VerifyArguments::resolve(const Pipeline& model) const {
   return {.enabled = !skips_verifying_,
           .tolerance = tolerance_,
           .samples = inputs.resolve(model),
-          .threads = threads_.value_or(0)};
+          .threads = threads_.value_or(0),
+          .progress = progress_bar()};
 }
 
 }  // namespace kerf::cli

@@ -4,10 +4,16 @@
 #include <optional>
 #include <string>
 
+#include <functional>
+#include <string_view>
+#include <vector>
 #include "kerf/export.h"
 #include "kerf/sample_options.h"
 
 namespace kerf {
+
+/// Told now and then how much of a long task is done, from 0 to 1.
+using Progress = std::function<void(std::string_view task, double fraction)>;
 
 /// How a changed model is checked against the original: both run on the same inputs, and a
 /// difference is an Error with the code Mismatch.
@@ -19,6 +25,7 @@ struct VerifyOptions {
   SampleOptions samples = {};
   /// 0 stands for every core.
   int threads = 0;
+  Progress progress = {};
 };
 
 struct Verification {
@@ -28,6 +35,8 @@ struct Verification {
   std::string unverified_because = {};
   /// The shapes with which the models ran.
   std::map<std::string, Shape> input_shapes = {};
+  /// Those, and then the shapes of any further runs.
+  std::vector<std::map<std::string, Shape>> all_input_shapes = {};
 };
 
 /// One line for a terminal.

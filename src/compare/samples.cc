@@ -47,6 +47,13 @@ void check_names(const std::vector<TensorInfo>& inputs, const SampleOptions& opt
   }
 }
 
+struct OpenSizes {
+  int64_t batch;
+  int64_t size;
+  /// Every second axis is larger by this.
+  int64_t step = 0;
+};
+
 /// Chooses the shapes of a pipeline's inputs.
 class ShapeChooser {
  public:
@@ -62,7 +69,7 @@ class ShapeChooser {
     }
   }
 
-  Shapes with_sizes(int64_t batch, int64_t size) const {
+  Shapes with_sizes(const OpenSizes& sizes) const {
     Shapes shapes = fixed_;
     std::map<std::string, int64_t> dims = dims_;
     for (const TensorInfo& input : inputs_) {
@@ -78,7 +85,8 @@ class ShapeChooser {
       }
       Shape& shape = shapes[input.name];
       for (const Dimension& dimension : *input.shape) {
-        const int64_t open = shape.empty() ? batch : size;
+        const int64_t open =
+            shape.empty() ? sizes.batch : sizes.size + sizes.step * (std::ssize(shape) % 2);
         const bool is_named = !dimension.size && !dimension.name.empty();
         shape.push_back(is_named ? dims.emplace(dimension.name, open).first->second
                                  : dimension.size.value_or(open));
@@ -114,11 +122,8 @@ Tensor random_tensor(ElementType type, const Shape& shape, std::mt19937_64& gene
   return convert(tensor, type);
 }
 
-}  // namespace
-
-Shapes choose_shapes(const PipelineDefinition& pipeline, const SampleOptions& options,
-                     const SizePreference& preference) {
-  const ShapeChooser chooser(pipeline, options);
+OpenSizes choose_sizes(const PipelineDefinition& pipeline, const ShapeChooser& chooser,
+                       const SizePreference& preference) {
   std::vector<int64_t> sizes(kSizesTried.begin(), kSizesTried.end());
   // Sizes below the preferred one come last, the largest of them first.
   const auto preferred = std::ranges::lower_bound(sizes, preference.least);
@@ -129,11 +134,11 @@ Shapes choose_shapes(const PipelineDefinition& pipeline, const SampleOptions& op
   std::optional<Error> first_fault;
   for (const int64_t batch : {preference.batch, int64_t{1}}) {
     for (const int64_t size : sizes) {
-      Shapes shapes = chooser.with_sizes(batch, size);
+      const Shapes shapes = chooser.with_sizes({batch, size});
       if (!tried.insert(shapes).second) continue;
       try {
         pipeline.infer_stages(shapes);
-        return shapes;
+        return {batch, size};
       } catch (const Error& error) {
         if (!first_fault) first_fault = error;
       }
@@ -142,6 +147,60 @@ Shapes choose_shapes(const PipelineDefinition& pipeline, const SampleOptions& op
   if (tried.size() == 1) throw Error(first_fault.value());
   throw Error(ErrorCode::InvalidInput, first_fault.value().what())
       .within("no sizes were found for the open axes, so give them with --shape or --dim");
+}
+
+/// Variations of sizes that the model accepts, the most revealing first. Strided models take
+/// multiples only, and some take just one batch.
+std::vector<OpenSizes> variations(const OpenSizes& base, int64_t batch, int64_t factor) {
+  constexpr int64_t kLargestMultiplied = 128;
+  const int64_t odd = (factor - 1) * std::min(base.size, kLargestMultiplied / 4) + base.size + 1;
+  const int64_t step = base.size <= kLargestMultiplied ? base.size : 0;
+  const int64_t multiple = base.size + (factor - 1) * step;
+  std::vector<OpenSizes> all;
+  for (const int64_t items : {batch, base.batch}) {
+    all.insert(all.end(), {{items, odd, 2},
+                           {items, multiple, step},
+                           {items, odd},
+                           {items, multiple},
+                           {items, base.size}});
+  }
+  return all;
+}
+
+}  // namespace
+
+Shapes choose_shapes(const PipelineDefinition& pipeline, const SampleOptions& options,
+                     const SizePreference& preference) {
+  const ShapeChooser chooser(pipeline, options);
+  return chooser.with_sizes(choose_sizes(pipeline, chooser, preference));
+}
+
+std::vector<Shapes> other_shapes(const PipelineDefinition& pipeline, const SampleOptions& options) {
+  const auto is_accepted = [&](const Shapes& shapes) {
+    try {
+      pipeline.infer_stages(shapes);
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  };
+  std::vector<Shapes> found;
+  try {
+    const ShapeChooser chooser(pipeline, options);
+    if (chooser.with_sizes({1, 1}) == chooser.with_sizes({2, 2})) return {};
+    const OpenSizes base = choose_sizes(pipeline, chooser, kRevealingSizes);
+    std::set<Shapes> tried = {chooser.with_sizes(base)};
+    for (const auto& [batch, factor] : {std::pair(1, 3), std::pair(3, 2)}) {
+      for (const OpenSizes& sizes : variations(base, batch, factor)) {
+        Shapes shapes = chooser.with_sizes(sizes);
+        if (!tried.insert(shapes).second || !is_accepted(shapes)) continue;
+        found.push_back(std::move(shapes));
+        break;
+      }
+    }
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): choose_shapes() reports it.
+  }
+  return found;
 }
 
 TensorMap make_samples(const PipelineDefinition& pipeline, const SampleOptions& options,

@@ -22,6 +22,12 @@ std::map<std::string, Shape> choose_shapes(const PipelineDefinition& pipeline,
                                            const SampleOptions& options,
                                            const SizePreference& preference = {});
 
+/// Up to two more sets of shapes that the model accepts, beside that for kRevealingSizes: with
+/// other batches, and with odd and unequal sizes where it takes them. Empty if no axis is left
+/// open.
+std::vector<std::map<std::string, Shape>> other_shapes(const PipelineDefinition& pipeline,
+                                                       const SampleOptions& options);
+
 /// The given inputs, and random ones for the rest: floats from 0 to 1, and integers of 0 or 1,
 /// which are valid as indices and as masks. A seed gives the same numbers on every machine.
 TensorMap make_samples(const PipelineDefinition& pipeline, const SampleOptions& options,

@@ -1,5 +1,6 @@
 #include "passes/cost.h"
 
+#include <algorithm>
 #include "ops/bound_operator.h"
 #include "ops/composer.h"
 #include "passes/infer.h"
@@ -44,16 +45,25 @@ std::vector<WeightPtr> weights_of(const Graph& graph) {
   for (const Value& value : graph.values()) {
     if (value.initializer) weights.push_back(value.initializer);
   }
-  for (const Node& node : graph.nodes()) {
-    for (const Attribute& attribute : node.attributes) {
-      if (const auto* weight = std::get_if<WeightPtr>(&attribute.value)) weights.push_back(*weight);
-    }
-    for (const Graph* subgraph : subgraphs_of(node)) {
-      const std::vector<WeightPtr> inner = weights_of(*subgraph);
-      weights.insert(weights.end(), inner.begin(), inner.end());
-    }
-  }
+  for (const Node& node : graph.nodes())
+    std::ranges::move(weights_of(node), std::back_inserter(weights));
   return weights;
+}
+
+std::vector<WeightPtr> weights_of(const Node& node) {
+  std::vector<WeightPtr> weights;
+  for (const Attribute& attribute : node.attributes) {
+    if (const auto* weight = std::get_if<WeightPtr>(&attribute.value)) weights.push_back(*weight);
+  }
+  for (const Graph* subgraph : subgraphs_of(node))
+    std::ranges::move(weights_of(*subgraph), std::back_inserter(weights));
+  return weights;
+}
+
+double total_bytes(std::span<const WeightPtr> weights) {
+  double bytes = 0;
+  for (const WeightPtr& weight : weights) bytes += static_cast<double>(weight->byte_size());
+  return bytes;
 }
 
 }  // namespace kerf

@@ -12,5 +12,9 @@ std::optional<double> tensor_bytes(const Facts& facts);
 
 /// Every weight of a graph, each once: initializers, and those in attributes and subgraphs.
 std::vector<WeightPtr> weights_of(const Graph& graph);
+/// Those in a node's attributes and subgraphs.
+std::vector<WeightPtr> weights_of(const Node& node);
+
+double total_bytes(std::span<const WeightPtr> weights);
 
 }  // namespace kerf

@@ -20,7 +20,14 @@ struct Change {
   OptimizationLevel optimization = OptimizationLevel::None;
   /// For messages, like `result`.
   std::string original = "the original";
+  /// Whether to verify again with other sizes of the open axes.
+  bool tries_several_sizes = false;
 };
+
+/// Runs a pipeline once. Large weights are streamed, under a budget that grows until the run fits.
+std::vector<Tensor> run_in_bounded_memory(const PipelinePtr& pipeline, const TensorMap& inputs,
+                                          const std::vector<std::string>& outputs,
+                                          SessionOptions options);
 
 /// Runs both on the same inputs, made up for `after` where none are given, and with the same
 /// random numbers. Throws a Mismatch if an output differs by more than the tolerance, so call it
