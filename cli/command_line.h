@@ -65,6 +65,8 @@ std::unique_ptr<Command> check_command();
 std::unique_ptr<Command> run_command();
 std::unique_ptr<Command> bench_command();
 std::unique_ptr<Command> split_command();
+std::unique_ptr<Command> extract_command();
+std::unique_ptr<Command> merge_command();
 std::unique_ptr<Command> optimize_command();
 std::unique_ptr<Command> compare_command();
 std::unique_ptr<Command> convert_command();

@@ -4,8 +4,8 @@ execute_process(
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(kerf_python NB_SUPPRESS_WARNINGS arrays.cc convert.cc module.cc transform.cc)
-target_sources(kerf_python PRIVATE stream.cc)
+file(GLOB binding_sources CONFIGURE_DEPENDS *.cc)
+nanobind_add_module(kerf_python NB_SUPPRESS_WARNINGS ${binding_sources})
 target_link_libraries(kerf_python PRIVATE ${KERF_FRONT_END_LIBRARY} kerf_warnings)
 set_target_properties(kerf_python PROPERTIES
   OUTPUT_NAME _core
@@ -15,10 +15,11 @@ if(SKBUILD)
   install(TARGETS kerf_python LIBRARY DESTINATION kerf)
 else()
   # With these links, python/ in the build tree can be put on PYTHONPATH.
-  file(GLOB sources CONFIGURE_DEPENDS kerf/*.py)
-  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/python/kerf)
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.py)
   foreach(source IN LISTS sources)
-    cmake_path(GET source FILENAME name)
-    file(CREATE_LINK ${source} ${PROJECT_BINARY_DIR}/python/kerf/${name} SYMBOLIC)
+    cmake_path(GET source PARENT_PATH package)
+    file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/python/${package})
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${source} ${PROJECT_BINARY_DIR}/python/${source}
+      SYMBOLIC)
   endforeach()
 endif()

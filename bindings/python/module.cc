@@ -10,6 +10,7 @@
 #include "arrays.h"
 #include "convert.h"
 #include "kerf/kerf.h"
+#include "split.h"
 #include "stream.h"
 #include "text_caster.h"
 #include "transform.h"
@@ -234,22 +235,6 @@ void bind_commands(nb::module_& module) {
       WithoutGil());
   module.def("benchmark", benchmark_json<Pipeline>, WithoutGil());
   module.def("benchmark", benchmark_json<std::string>, WithoutGil());
-
-  nb::class_<Split>(module, "Split")
-      .def_ro("pipeline", &Split::pipeline)
-      .def("json", [](const Split& result) { return to_json(result.report); })
-      .def("text", [](const Split& result) { return to_text(result.report); });
-  module.def(
-      "split",
-      [](const Model& model, std::optional<int> parts, const std::vector<std::string>& at,
-         bool verify, std::optional<double> tolerance, const SampleOptions& samples) {
-        return split(model, {.parts = parts,
-                             .at = at,
-                             .verify = verify,
-                             .tolerance = tolerance,
-                             .samples = samples});
-      },
-      WithoutGil());
 }
 
 }  // namespace
@@ -263,6 +248,7 @@ NB_MODULE(_core, module) {
   kerf::bind_commands(module);
   kerf::python::bind_stream(module);
   kerf::python::bind_transforms(module);
+  kerf::python::bind_split(module);
   kerf::python::bind_convert(module);
   kerf::python::bind_editor(module);
 }

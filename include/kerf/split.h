@@ -15,4 +15,20 @@ struct Split {
 /// No weight is copied and no file written.
 KERF_API Split split(const Model& model, const SplitOptions& options = {});
 
+struct ModelResult {
+  Model model;
+  ModelReport report;
+};
+
+/// The network between some tensors, verified against the whole. If the new inputs are not enough,
+/// the Error names the tensors that are missing.
+KERF_API ModelResult extract(const Model& model, const ExtractOptions& options);
+
+/// The stages as one model, verified against them. What several stages repeat is there once.
+KERF_API ModelResult merge(const Pipeline& pipeline, const VerifyOptions& verify = {});
+
+/// A pipeline of models that pass tensors by name. Throws unless each gets its inputs.
+KERF_API Pipeline chain(const std::vector<Model>& stages, std::vector<std::string> inputs,
+                        std::vector<std::string> outputs);
+
 }  // namespace kerf

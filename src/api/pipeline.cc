@@ -2,12 +2,10 @@
 
 #include "api/guard.h"
 #include "compare/samples.h"
-#include "kerf/split.h"
 #include "pipeline/pipeline_file.h"
 #include "pipeline/pipeline_writer.h"
 #include "report/prediction.h"
 #include "report/summary.h"
-#include "split/splitter.h"
 
 namespace kerf {
 
@@ -57,14 +55,6 @@ ModelSummary summarize(const Pipeline& model, const SummaryOptions& options) {
 
 TensorMap sample_inputs(const Pipeline& model, const SampleOptions& options) {
   return guarded([&] { return make_samples(*model.definition(), options); });
-}
-
-Split split(const Model& model, const SplitOptions& options) {
-  return guarded([&] {
-    SplitReport report;
-    Pipeline pipeline(split_model(model.definition(), options, report));
-    return Split{.pipeline = std::move(pipeline), .report = std::move(report)};
-  });
 }
 
 }  // namespace kerf

@@ -157,6 +157,11 @@ Graph extract(std::span<const Node* const> nodes, std::span<Value* const> inputs
     copy->initializer = source->initializer;
     return copy;
   };
+  const auto define_result = [&](const Value* source) {
+    // A node may be needed for one result, while another of its results is an input.
+    return source && result.find(source->name()) ? result.fresh_value(source->name() + "/unused")
+                                                 : define(source);
+  };
   const auto each = [](std::span<Value* const> values, const auto& copy) {
     std::vector<Value*> copies(values.size());
     std::ranges::transform(values, copies.begin(), copy);
@@ -170,7 +175,7 @@ Graph extract(std::span<const Node* const> nodes, std::span<Value* const> inputs
   for (const Node* node : nodes) {
     const std::vector<Value*> node_inputs = each(node->inputs(), read);
     const std::vector<Value*> captures = each(node->captures(), read);
-    result.append(*node, node_inputs, each(node->outputs(), define), captures);
+    result.append(*node, node_inputs, each(node->outputs(), define_result), captures);
   }
   for (Value* output : each(outputs, read)) result.add_output(output);
   return result;

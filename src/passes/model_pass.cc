@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include <set>
 #include "passes/infer.h"
 #include "passes/scopes.h"
 
@@ -155,6 +156,24 @@ void for_each_node(const Graph& graph, FunctionRef<void(const Node&)> visit) {
 void for_each_node(const ModelDefinition& model, FunctionRef<void(const Node&)> visit) {
   for_each_node(model.graph, visit);
   for (const auto& function : model.header.functions) for_each_node(*function->body, visit);
+}
+
+void remove_uncalled_functions(ModelDefinition& model) {
+  // By name, since in a merged model each stage's calls lead to its own copy.
+  std::set<std::pair<std::string, std::string>> called;
+  std::set<const Function*> searched;
+  for (std::vector<const Graph*> pending = {&model.graph}; !pending.empty();) {
+    const Graph* graph = pending.back();
+    pending.pop_back();
+    for_each_node(*graph, [&](const Node& node) {
+      if (!node.function || !searched.insert(node.function.get()).second) return;
+      called.emplace(node.function->domain, node.function->name);
+      pending.push_back(node.function->body.get());
+    });
+  }
+  std::erase_if(model.header.functions, [&](const auto& function) {
+    return !called.contains({function->domain, function->name});
+  });
 }
 
 }  // namespace kerf

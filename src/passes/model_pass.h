@@ -34,4 +34,7 @@ void for_each_node(const Graph& graph, FunctionRef<void(const Node&)> visit);
 /// The same for the main graph and for every function.
 void for_each_node(const ModelDefinition& model, FunctionRef<void(const Node&)> visit);
 
+/// Leaves out the functions that the main graph calls neither itself nor through others.
+void remove_uncalled_functions(ModelDefinition& model);
+
 }  // namespace kerf

@@ -8,6 +8,9 @@
 
 namespace kerf {
 
+/// The key under which a stage's metadata says whether it is for the "accelerator" or the "host".
+inline constexpr const char* kDeviceKey = "kerf.device";
+
 /// Models that run one after the other, and pass tensors by name. A single model is a pipeline of
 /// one stage. The public kerf::Pipeline is a handle to one.
 struct PipelineDefinition {

@@ -15,7 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kDeviceKey = "kerf.device";
 /// The files that may be being hashed at once. It covers three large stages, each of two files.
 constexpr size_t kMostOpenFiles = 6;
 

@@ -11,10 +11,7 @@ using json::Json;
 using json::list;
 using json::or_null;
 using json::tensor_json;
-
-Json whole(double count) {
-  return count < 0x1p63 ? Json(static_cast<int64_t>(count)) : Json(count);
-}
+using json::whole;
 
 Json prediction_json(const std::optional<MemoryPrediction>& memory) {
   if (!memory) return {};
@@ -126,22 +123,6 @@ std::string to_json(const CheckReport& report) {
                {"will_run", report.will_run},
                {"errors", report.errors},
                {"warnings", report.warnings}});
-}
-
-std::string to_json(const SplitReport& report) {
-  const auto convert = [](const StageReport& stage) -> Json {
-    return {{"nodes", stage.nodes},
-            {"flops", whole(stage.flops)},
-            {"weight_bytes", whole(stage.weight_bytes)},
-            {"inputs", list(stage.inputs, tensor_json)},
-            {"outputs", list(stage.outputs, tensor_json)}};
-  };
-  return dump(
-      {{"stages", list(report.stages, convert)},
-       {"input_shapes", report.input_shapes},
-       {"verified", report.difference.has_value()},
-       {"difference", or_null(report.difference)},
-       {"unverified_because", report.difference ? Json() : Json(report.unverified_because)}});
 }
 
 }  // namespace kerf

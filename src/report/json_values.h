@@ -24,6 +24,10 @@ Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
+inline Json whole(double count) {
+  return count < 0x1p63 ? Json(static_cast<int64_t>(count)) : Json(count);
+}
+
 inline Json tensor_json(const TensorInfo& info) {
   const auto size_json = [](const Dimension& axis) {
     return axis.size || axis.name.empty() ? or_null(axis.size) : Json(axis.name);

@@ -8,30 +8,13 @@
 
 #include "kerf/check.h"
 #include "kerf/reports.h"
-#include "report/table.h"
+#include "report/text_parts.h"
 
 namespace kerf {
 namespace {
 
-std::string format_flops(double flops) {
-  return format_count(flops) + (flops < 1000 ? " FLOP" : "FLOP");
-}
-
 std::string format_time(double seconds) {
   return fmt::format("{:.{}f} ms", seconds * 1e3, seconds < 0.01 ? 3 : 1);
-}
-
-std::string format_size(size_t bytes) { return format_bytes(static_cast<double>(bytes)); }
-
-std::string format_share(double part, double whole) {
-  return whole > 0 ? fmt::format("{:.1f}%", 100 * part / whole) : "";
-}
-
-std::string format_shapes(const std::map<std::string, Shape>& shapes) {
-  std::vector<std::string> parts;
-  for (const auto& [name, shape] : shapes)
-    parts.push_back(printable(name) + " " + format_shape(shape));
-  return join(parts, ", ");
 }
 
 /// The start of a long or many-lined text.
@@ -40,11 +23,6 @@ std::string abbreviated(const std::string& text) {
   size_t length = std::min({text.size(), text.find('\n'), kLongest});
   while (length > 0 && length < text.size() && (text[length] & 0xc0) == 0x80) --length;
   return length == text.size() ? text : text.substr(0, length) + "...";
-}
-
-void add_tensors(Table& table, std::string heading, const std::vector<TensorInfo>& tensors) {
-  for (const TensorInfo& tensor : tensors)
-    table.add({std::exchange(heading, ""), tensor.name, describe(tensor)});
 }
 
 std::string overview(const ModelSummary& summary) {
@@ -219,30 +197,6 @@ std::string to_text(const CheckReport& report) {
   return text + fmt::format("The model is {}, and Kerf {} run it.\n",
                             report.errors.empty() ? "valid" : "not valid",
                             report.will_run ? "can" : "cannot");
-}
-
-std::string to_text(const SplitReport& report) {
-  double total = 0;
-  for (const StageReport& stage : report.stages) total += stage.flops;
-  std::string text;
-  size_t number = 0;
-  for (const StageReport& stage : report.stages) {
-    text += fmt::format("Stage {}: {} nodes, {}{}, {} of weights\n", ++number, stage.nodes,
-                        format_flops(stage.flops),
-                        total > 0 ? " (" + format_share(stage.flops, total) + ")" : "",
-                        format_bytes(stage.weight_bytes));
-    Table tensors("lll");
-    add_tensors(tensors, "Takes", stage.inputs);
-    add_tensors(tensors, "Gives", stage.outputs);
-    text += tensors.to_string();
-  }
-  if (!report.input_shapes.empty())
-    text += "Compute is counted for " + format_shapes(report.input_shapes) + ".\n";
-  if (!report.difference) return text + "Not verified: " + report.unverified_because + "\n";
-  return text +
-         fmt::format(
-             "Verified: the stages differ from the whole model by {:.2g} of the largest value.\n",
-             *report.difference);
 }
 
 }  // namespace kerf

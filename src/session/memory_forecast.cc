@@ -22,21 +22,25 @@ size_t stored_weight_bytes(const PipelineDefinition& pipeline, bool one_stage_at
 
 }  // namespace
 
-MemoryForecast forecast_memory(const PipelinePtr& pipeline, SessionOptions options,
-                               const std::map<std::string, Shape>& shapes) {
-  MemoryForecast forecast;
+MemoryForecast forecast_peak(const PipelinePtr& pipeline, SessionOptions options,
+                             const std::map<std::string, Shape>& shapes) {
   options.cache_dir.clear();
   options.memory_budget = 0;
-  {
-    const SessionState session(pipeline, options);
-    const MemoryNeed need = session.need_for(shapes);
-    forecast.is_complete = need.is_complete();
-    const size_t weights = stored_weight_bytes(*pipeline, options.one_stage_at_a_time);
-    const size_t least =
-        need.is_complete() ? 0 : weights + need.arena_bytes() + need.tensor_bytes();
-    forecast.peak_bytes =
-        session.engine_options().fixed_memory.bytes() + std::max(need.peak_bytes(), least);
-  }
+  const SessionState session(pipeline, options);
+  const MemoryNeed need = session.need_for(shapes);
+  MemoryForecast forecast;
+  forecast.is_complete = need.is_complete();
+  const size_t weights = stored_weight_bytes(*pipeline, options.one_stage_at_a_time);
+  const size_t least = need.is_complete() ? 0 : weights + need.arena_bytes() + need.tensor_bytes();
+  forecast.peak_bytes =
+      session.engine_options().fixed_memory.bytes() + std::max(need.peak_bytes(), least);
+  return forecast;
+}
+
+MemoryForecast forecast_memory(const PipelinePtr& pipeline, SessionOptions options,
+                               const std::map<std::string, Shape>& shapes) {
+  MemoryForecast forecast = forecast_peak(pipeline, options, shapes);
+  options.cache_dir.clear();
   // Under a budget the model is lowered otherwise, and otherwise again once it does not fit.
   options.memory_budget = SIZE_MAX;
   const SessionState session(pipeline, options);

@@ -27,4 +27,8 @@ struct MemoryForecast {
 MemoryForecast forecast_memory(const PipelinePtr& pipeline, SessionOptions options,
                                const std::map<std::string, Shape>& shapes = {});
 
+/// The same without the figures for a budget, which take most of the time.
+MemoryForecast forecast_peak(const PipelinePtr& pipeline, SessionOptions options,
+                             const std::map<std::string, Shape>& shapes);
+
 }  // namespace kerf

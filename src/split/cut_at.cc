@@ -4,55 +4,52 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "split/names.h"
 #include "split/strategies.h"
 
-namespace kerf {
+namespace kerf::splitting {
 namespace {
 
-/// The node that computes the tensor of this name, or else the one node that has the name.
-const Node* find_named(const Graph& graph, const std::string& name) {
-  if (const Value* value = graph.find(name)) {
-    if (value->producer()) return value->producer();
+const Node* find_named(const CutProblem& problem, const std::string& name) {
+  const Node* node = find_tensors(problem.graph(), name).front()->producer();
+  if (!node) {
     fail(ErrorCode::InvalidInput,
          "{} is an input or a weight, so nothing lies before a cut there; name a node's result",
          quote(name));
   }
-  const auto has_name = [&](const Node& node) { return !name.empty() && node.name == name; };
-  const auto count = std::ranges::count_if(graph.nodes(), has_name);
-  if (count == 1) return &*std::ranges::find_if(graph.nodes(), has_name);
-  if (count > 1)
-    fail(ErrorCode::InvalidInput, "{} nodes are called {}; name the tensor to cut at", count,
+  if (!problem.index_of(node)) {
+    fail(ErrorCode::InvalidInput,
+         "{} is constant, or no output needs it; name a tensor between the inputs and the outputs",
          quote(name));
-
-  std::vector<std::string> names;
-  for (const Node& node : graph.nodes()) {
-    if (!node.name.empty()) names.push_back(node.name);
-    for (const Value* output : node.outputs()) {
-      if (output) names.push_back(output->name());
-    }
   }
-  const std::string suggestion = suggest(name, names);
-  fail(ErrorCode::InvalidInput, "the model has no tensor or node {}{}", quote(name),
-       suggestion.empty() ? "; `kerf info --nodes` lists them" : suggestion);
+  return node;
+}
+
+/// A pattern may well fit the model's last nodes too, after which there is nothing to cut.
+std::vector<const Node*> find_by_pattern(const CutProblem& problem, const std::string& pattern) {
+  const auto is_last = [&](const Node* node) {
+    return std::ranges::none_of(node->outputs(), [&](const Value* output) {
+      return output && problem.last_reader(*output);
+    });
+  };
+  std::vector<const Node*> nodes = pattern_ends(problem.nodes(), pattern);
+  if (!std::ranges::all_of(nodes, is_last)) std::erase_if(nodes, is_last);
+  return nodes;
 }
 
 }  // namespace
 
 Cut cut_at(const CutProblem& problem, std::span<const std::string> names) {
-  // For each node, the most named nodes on any path to it, itself not counted.
-  std::unordered_map<const Node*, size_t> cuts_before;
-  for (const Node* node : problem.nodes()) cuts_before[node] = 0;
   std::unordered_set<const Node*> named;
   for (const std::string& name : names) {
-    const Node* node = find_named(problem.graph(), name);
-    if (!cuts_before.contains(node)) {
-      fail(
-          ErrorCode::InvalidInput,
-          "{} is constant, or no output needs it; name a tensor between the inputs and the outputs",
-          quote(name));
+    if (is_pattern(problem.graph(), name)) {
+      for (const Node* node : find_by_pattern(problem, name)) named.insert(node);
+    } else {
+      named.insert(find_named(problem, name));
     }
-    named.insert(node);
   }
+  // For each node, the most named nodes on any path to it, itself not counted.
+  std::unordered_map<const Node*, size_t> cuts_before;
   size_t last_stage = 0;
   for (const Node* node : problem.nodes()) {
     size_t& count = cuts_before[node];
@@ -85,4 +82,4 @@ Cut cut_at(const CutProblem& problem, std::span<const std::string> names) {
   return cut;
 }
 
-}  // namespace kerf
+}  // namespace kerf::splitting

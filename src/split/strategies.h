@@ -4,45 +4,36 @@
 #include <string>
 #include <vector>
 
-#include "graph/extract.h"
+#include "kerf/split_options.h"
+#include "split/cut_problem.h"
 
-namespace kerf {
-
-/// A model as the strategies see it: the nodes to be assigned, with what is known about them.
-class CutProblem {
- public:
-  /// `symbolic` and `sized` are copies of one graph, inferred with its declared and with sample
-  /// input shapes.
-  CutProblem(const Graph& symbolic, const Graph& sized);
-
-  const Graph& graph() const { return graph_; }
-  /// In order, those that depend on an input. The others are repeated where they are needed.
-  const std::vector<const Node*>& nodes() const { return nodes_; }
-
-  double flops(const Node* node) const { return flops_.at(node); }
-  /// What it costs for the value to cross a cut, in bytes. Infinite if it cannot.
-  double crossing_cost(const Value& value) const;
-
- private:
-  const Graph& graph_;
-  const Graph& sized_;
-  std::vector<const Node*> nodes_;
-  std::unordered_map<const Node*, double> flops_;
-};
-
-/// Whether a value can be a stage's input or output, for which ONNX wants a type and a rank.
-bool can_cross(const Value& value);
+namespace kerf::splitting {
 
 /// A strategy's whole answer.
 struct Cut {
   Assignment assignment;
   size_t stage_count = 0;
+  /// For each stage, whether it is the accelerator's. Empty if there is none.
+  std::vector<bool> is_accelerated = {};
 };
 
-/// Stages of about equal compute, cut at the narrowest points nearby.
-Cut cut_evenly(const CutProblem& problem, size_t parts);
+/// Even stages, cut at the narrowest points nearby.
+Cut cut_evenly(const CutProblem& problem, size_t parts, Balance balance);
 
 /// Stages that end with the named tensors or nodes.
 Cut cut_at(const CutProblem& problem, std::span<const std::string> names);
 
-}  // namespace kerf
+/// A stage for each run of one of the operators.
+Cut cut_by_operator(const CutProblem& problem, std::span<const std::string> operators);
+
+/// The fewest stages that alternate between these operators and the rest.
+Cut cut_by_support(const CutProblem& problem, std::span<const std::string> operators);
+
+/// The fewest stages that each run within the one size, or a stage for each of several.
+Cut cut_by_memory(const CutProblem& problem, std::span<const size_t> sizes, int threads);
+
+/// Whether the node's operator is listed, in any case, with or without its domain, and those of its
+/// subgraphs too.
+bool is_supported(const Node& node, std::span<const std::string> operators);
+
+}  // namespace kerf::splitting

@@ -127,3 +127,18 @@ def check_stage_files(folder):
     assert files
     for file in files:
         onnx.checker.check_model(file, full_check=True)
+
+
+def assert_same_model(original, merged):
+    """The same interface, nodes and weights, in any order."""
+
+    def contents(graph):
+        nodes = [
+            (node.op_type, node.name, [*node.input], [*node.output], len(node.attribute))
+            for node in graph.node
+        ]
+        weights = {w.name: numpy_helper.to_array(w).tobytes() for w in graph.initializer}
+        inputs = [value for value in graph.input if value.name not in weights]
+        return graph.name, inputs, [*graph.output], sorted(nodes), weights
+
+    assert contents(merged.graph) == contents(original.graph)

@@ -9,6 +9,7 @@ import pytest
 from onnx import numpy_helper
 
 import kerf
+from graphs import assert_agree, oracle, run_chained
 
 FOLDER = Path(__file__).parent.parent / "cases"
 CASES = {
@@ -63,6 +64,27 @@ def test_survives_saving_and_cutting(name, tmp_path):
             raise
         kerf.split(model, tmp_path / "stages", parts=1, inputs=inputs)
     assert_runs_right(name, tmp_path / "stages")
+    kerf.merge(tmp_path / "stages", tmp_path / "merged.onnx", inputs=inputs)
+    assert_runs_right(name, tmp_path / "merged.onnx")
+
+
+@expecting("run")
+def test_stages_equal_the_whole_in_onnx_runtime(name, tmp_path):
+    path, data = FOLDER / name / "model.onnx", FOLDER / name / "test_data_set_0"
+    inputs = read_tensors(data, "input")
+    if (
+        name == "nameless-and-duplicate-nodes"
+    ):  # ONNX Runtime refuses the whole, but not its stages.
+        expected = list(read_tensors(data, "output").values())
+    else:
+        expected = oracle(path).run(None, inputs)
+    tolerance = 1e-2 if expected[0].dtype == np.float16 else 1e-4
+    points = kerf.split(path, parts=1, dry_run=True, inputs=inputs).report["cut_points"]
+    for number, where in enumerate([{"parts": 1}, *({"at": point["at"]} for point in points[:3])]):
+        stages = kerf.split(path, tmp_path / str(number), inputs=inputs, **where)
+        assert_agree(expected, run_chained(tmp_path / str(number), inputs), tolerance)
+        merged = kerf.merge(stages, inputs=inputs).to_proto()
+        assert_agree(expected, oracle(merged).run(None, inputs), tolerance)
 
 
 @expecting("refuse")

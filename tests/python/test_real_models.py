@@ -1,13 +1,14 @@
 """Whole and cut in three, real architectures agree with ONNX Runtime."""
 
 import numpy as np
+import onnx
 import onnxruntime as ort
 import pytest
 
 import kerf
 from bench import models
 from bench.workloads import SUITES, padded_tokens
-from graphs import assert_agree, check_stage_files, oracle, run_chained
+from graphs import assert_agree, assert_same_model, check_stage_files, oracle, run_chained
 
 ENCODERS = ("minilm", "bert_base")
 
@@ -28,6 +29,7 @@ def check_model(path, feeds, folder, by_column=False):
     assert len(flops) == 3
     assert max(flops) <= 0.45 * sum(flops)
     check_stage_files(folder)
+    assert_same_model(onnx.load(path), kerf.merge(folder).to_proto())
     reference, whole, cut = oracle(path), kerf.InferenceSession(path), kerf.InferenceSession(folder)
     for feed in feeds:
         expected = reference.run(None, feed)
@@ -88,3 +90,15 @@ def test_detector_at_three_sizes(tmp_path):
     feeds = [{"images": random.random(shape, np.float32)} for shape in shapes]
     for stage in check_model(path, feeds, tmp_path, by_column=True):
         assert all(arg.shape[0] == "batch" for arg in stage.inputs + stage.outputs)
+
+
+@pytest.mark.models
+@pytest.mark.parametrize("name", ["yolov5s", "yolov5s_dynamic"])
+def test_detector_becomes_network_and_decoding_tail(name, tmp_path):
+    path = models.exported([name])[name]
+    supported = ["Conv", "Sigmoid", "Mul", "Add", "Concat", "MaxPool", "Resize"]
+    network, tail = kerf.split(path, tmp_path, supported_ops=supported)
+    assert {node.op_type for node in network.nodes} == set(supported)
+    assert "Conv" not in {node.op_type for node in tail.nodes}
+    feed = next(SUITES["headline"]["yolov5s"].feeds(0))
+    assert_agree(oracle(path).run(None, feed), run_chained(tmp_path, feed), by_column=True)

@@ -8,8 +8,6 @@ from kerf._commands import (
     info,
     run,
     sample_inputs,
-    split,
-    split_model,
     supported_operators,
 )
 from kerf._compare import compare
@@ -17,10 +15,12 @@ from kerf._convert import ConvertedModel, convert
 from kerf._custom import register_operator
 from kerf._editor import ModelEditor
 from kerf._error import Error
-from kerf._model import Model, Node, NodeArg, Stages, load
+from kerf._model import Model, Node, NodeArg, ReportedModel, Stages, load
 from kerf._optimize import OptimizedModel, optimize
 from kerf._options import ExecutionMode, GraphOptimizationLevel, RunOptions, SessionOptions
 from kerf._session import InferenceSession, ModelMetadata, get_available_providers, get_device
+from kerf._split import extract, merge, split
+from kerf._split_model import load_model_mapped, split_model
 
 __version__ = _core.version()
 
@@ -38,6 +38,7 @@ __all__ = [
     "NodeArg",
     "OptimizedModel",
     "OrtValue",
+    "ReportedModel",
     "RunOptions",
     "SessionOptions",
     "Stages",
@@ -45,10 +46,13 @@ __all__ = [
     "check",
     "compare",
     "convert",
+    "extract",
     "get_available_providers",
     "get_device",
     "info",
     "load",
+    "load_model_mapped",
+    "merge",
     "optimize",
     "register_operator",
     "run",

@@ -4,20 +4,15 @@
 """
 
 import json
-import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from kerf import _core
 from kerf._arrays import Array, Feed, by_name, to_python, to_tensors
-from kerf._error import Error, name_list, whole_number
+from kerf._error import name_list, whole_number
 from kerf._model import (
-    ModelSource,
-    PathLike,
     PipelineSource,
-    Stages,
     is_path,
-    open_model,
     open_pipeline,
     to_path,
 )
@@ -135,74 +130,3 @@ def bench(
             bool(stream),
         )
     )
-
-
-def _split(
-    model: ModelSource,
-    parts: int | None,
-    at: Sequence[str] | None,
-    verify: bool,
-    tolerance: float | None = None,
-    inputs: Feed | None = None,
-    shapes: Shapes | None = None,
-    dims: Dims | None = None,
-) -> _core.Split:
-    handle = open_model(model)
-    return _core.split(
-        handle,
-        None if parts is None else whole_number("the number of parts", parts),
-        name_list("the places to cut", at or []),
-        bool(verify),
-        tolerance,
-        _samples(_core.Pipeline(handle), inputs, shapes, dims),
-    )
-
-
-def split(
-    model: ModelSource,
-    output: PathLike | None = None,
-    *,
-    parts: int | None = None,
-    at: Sequence[str] | None = None,
-    verify: bool = True,
-    tolerance: float | None = None,
-    inputs: Feed | None = None,
-    shapes: Shapes | None = None,
-    dims: Dims | None = None,
-) -> Stages:
-    """Cuts into `parts` of equal compute, or after the tensors or nodes that `at` names.
-
-    The stages are written only if `output` names a folder.
-    """
-    stages = Stages(_split(model, parts, at, verify, tolerance, inputs, shapes, dims))
-    if output is not None:
-        stages.save(output)
-    return stages
-
-
-def split_model(
-    model: ModelSource,
-    mode: str | None = None,
-    num_splits: int | None = None,
-    *,
-    split_points: Sequence[str] | None = None,
-    output_prefix: PathLike | None = None,
-    verbose: bool = False,
-    verify: bool = True,
-) -> Stages:
-    """Cuts a model into `num_splits` stages ("layer") or at `split_points` ("custom").
-
-    The mode follows from the other arguments, and with none the model is cut in two. An
-    `output_prefix` of "out/part_" writes out/part_1.onnx... and out/part_pipeline.json.
-    """
-    if mode not in (None, "layer", "custom"):
-        raise Error(f"the mode is {mode!r}; give 'layer' or 'custom'")
-    if mode is not None and (mode == "custom") != bool(split_points):
-        raise Error("give split_points with mode='custom', and num_splits with mode='layer'")
-    result = _split(model, num_splits, split_points, verify)
-    stages = Stages(result)
-    if output_prefix is not None:
-        stages.save(*os.path.split(to_path(output_prefix)))
-    if verbose:
-        print(result.text(), end="")
-    return stages

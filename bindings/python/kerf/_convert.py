@@ -5,21 +5,16 @@ from collections.abc import Mapping, Sequence
 
 from kerf import _core
 from kerf._arrays import Feed
-from kerf._commands import Dims, Report, Shapes
+from kerf._commands import Dims, Shapes
 from kerf._error import Error, name_list, whole_number
-from kerf._model import Model, ModelSource, PathLike, open_model
+from kerf._model import ModelSource, PathLike, ReportedModel, open_model
 from kerf._verify import verify_options
 
 DynamicAxes = Mapping[str, Mapping[int, str]] | Sequence[str] | str
 
 
-class ConvertedModel(Model):
-    """A converted model, with the account of its conversion."""
-
-    def __init__(self, handle: _core.Model, report: Report) -> None:
-        super().__init__(handle)
-        self.report = report
-        """What `kerf convert --json` prints."""
+class ConvertedModel(ReportedModel):
+    """What `kerf.convert` returns."""
 
 
 def _shape(name: str, shape: Sequence[int] | str) -> list[int]:

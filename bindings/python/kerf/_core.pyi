@@ -139,6 +139,19 @@ class Session:
     def warnings(self) -> list[str]: ...
     def run(self, inputs: Mapping[str, Tensor], outputs: Sequence[str], /) -> list[Tensor]: ...
 
+class SplitOptions:
+    parts: int | None
+    at: list[str]
+    by_op: list[str]
+    supported_ops: list[str]
+    memory: list[int]
+    fp16: list[int]
+    fp16_all: bool
+    optimize: bool
+    keeps_node_names: bool
+    drops_first_stage: bool
+    surveys: bool
+
 class Split:
     pipeline: Pipeline
     def json(self) -> str: ...
@@ -227,10 +240,22 @@ def benchmark(
 ) -> str: ...
 def split(
     model: Model,
-    parts: int | None,
-    at: Sequence[str],
-    verify: bool,
-    tolerance: float | None,
-    samples: SampleOptions,
+    options: SplitOptions,
+    balance: str,
+    output_shapes: Sequence[tuple[str, TensorInfo]],
+    verify: VerifyOptions,
     /,
 ) -> Split: ...
+def extract(
+    model: Model,
+    starts: Sequence[str],
+    ends: Sequence[str],
+    output_shapes: Sequence[tuple[str, TensorInfo]],
+    verify: VerifyOptions,
+    /,
+) -> tuple[Model, str]: ...
+def merge(pipeline: Pipeline, verify: VerifyOptions, /) -> tuple[Model, str]: ...
+def chain(
+    stages: Sequence[Model], inputs: Sequence[str], outputs: Sequence[str], /
+) -> Pipeline: ...
+def parse_output_shape(text: str, /) -> TensorInfo: ...

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+_MOST_PICKLED_BYTES = 1 << 30
+
 
 class _Proto(Protocol):
     def SerializeToString(self) -> bytes: ...  # noqa: N802
@@ -138,23 +140,65 @@ class Model:
             raise Error(message, "unsupported") from None
         return onnx.load_model_from_string(self.to_bytes())
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle has all the weights, so it needs no file."""
+        state = {k: v for k, v in vars(self).items() if k not in ("nodes", "initializers")}
+        return state | {"_handle": self.to_bytes()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _handle=_core.Model.from_bytes(state["_handle"]))
+
     def __repr__(self) -> str:
         inputs, outputs = ([arg.name for arg in args] for args in (self.inputs, self.outputs))
         return f"<kerf.Model of {len(self.nodes)} nodes, from {inputs} to {outputs}>"
 
 
+class ReportedModel(Model):
+    """A model like any other, with the report of how it came about."""
+
+    def __init__(self, handle: _core.Model, report: dict[str, Any]) -> None:
+        super().__init__(handle)
+        self.report = report
+        """What the command of the same name prints with `--json`."""
+
+
 class Stages(list[Model]):
     """The stages of a split, in order. An InferenceSession runs them as one model."""
 
-    def __init__(self, result: _core.Split) -> None:
-        super().__init__(Model(stage) for stage in result.pipeline.stages())
-        self._pipeline = result.pipeline
-        self.report: dict[str, Any] = json.loads(result.json())
+    def __init__(self, pipeline: _core.Pipeline, report: dict[str, Any]) -> None:
+        super().__init__(Model(stage) for stage in pipeline.stages())
+        self._pipeline = pipeline
+        self._saved: Path | None = None
+        self.report = report
         """What `kerf split --json` prints."""
 
     def save(self, folder: PathLike, prefix: str = "") -> Path:
         """Writes the stages and their pipeline file, and returns the path of that."""
-        return Path(self._pipeline.save(to_path(folder), prefix))
+        path = Path(self._pipeline.save(to_path(folder), prefix))
+        self._saved = path.absolute()
+        return path
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Large stages that have been saved are pickled as their path."""
+        weight_bytes = sum(stage["weight_bytes"] for stage in self.report["stages"])
+        if self._saved and weight_bytes > _MOST_PICKLED_BYTES:
+            return _open_stages, (self._saved, self.report)
+        stages = [Model(stage) for stage in self._pipeline.stages()]
+        inputs = [info.name for info in self._pipeline.inputs()]
+        outputs = [info.name for info in self._pipeline.outputs()]
+        return _chain_stages, (stages, inputs, outputs, self.report)
+
+
+def _open_stages(path: Path, report: dict[str, Any]) -> Stages:
+    stages = Stages(open_pipeline(path), report)
+    stages._saved = path
+    return stages
+
+
+def _chain_stages(
+    stages: list[Model], inputs: list[str], outputs: list[str], report: dict[str, Any]
+) -> Stages:
+    return Stages(_core.chain([stage._handle for stage in stages], inputs, outputs), report)
 
 
 ModelSource: TypeAlias = PathLike | bytes | bytearray | memoryview | Model | _Proto

@@ -4,18 +4,13 @@ import json
 
 from kerf import _core
 from kerf._arrays import Feed
-from kerf._commands import Dims, Report, Shapes
-from kerf._model import Model, ModelSource, PathLike, open_model
+from kerf._commands import Dims, Shapes
+from kerf._model import ModelSource, PathLike, ReportedModel, open_model
 from kerf._verify import verify_options
 
 
-class OptimizedModel(Model):
-    """A model like any other, with the report of how it came about."""
-
-    def __init__(self, handle: _core.Model, report: Report) -> None:
-        super().__init__(handle)
-        self.report = report
-        """What `kerf optimize --json` prints."""
+class OptimizedModel(ReportedModel):
+    """What `kerf.optimize` returns."""
 
 
 def optimize(

@@ -17,7 +17,7 @@ def to_tolerance(tolerance: object) -> float | None:
 
 
 def verify_options(
-    model: _core.Model,
+    model: _core.Model | _core.Pipeline,
     verify: bool,
     tolerance: float | None,
     inputs: Feed | None,
@@ -25,5 +25,6 @@ def verify_options(
     dims: Dims | None = None,
     seed: int = 0,
 ) -> _core.VerifyOptions:
-    samples = _samples(_core.Pipeline(model), inputs, shapes, dims, seed)
+    pipeline = model if isinstance(model, _core.Pipeline) else _core.Pipeline(model)
+    samples = _samples(pipeline, inputs, shapes, dims, seed)
     return _core.VerifyOptions(bool(verify), to_tolerance(tolerance), samples)

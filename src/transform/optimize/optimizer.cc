@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 
 #include "format/onnx_writer.h"
 #include "ops/bound_operator.h"
@@ -81,21 +80,6 @@ void optimize_graph(Graph& graph, Rule folding) {
   sweeps::remove_output_identities(graph);
   sweeps::shorten_new_names(graph, given_values);
   sweeps::remove_stale_declarations(graph);
-}
-
-void remove_uncalled_functions(ModelDefinition& model) {
-  std::set<const Function*> called;
-  std::vector<const Graph*> pending = {&model.graph};
-  while (!pending.empty()) {
-    const Graph* graph = pending.back();
-    pending.pop_back();
-    for_each_node(*graph, [&](const Node& node) {
-      if (node.function && called.insert(node.function.get()).second)
-        pending.push_back(node.function->body.get());
-    });
-  }
-  std::erase_if(model.header.functions,
-                [&](const auto& function) { return !called.contains(function.get()); });
 }
 
 size_t count_nodes(const ModelDefinition& model) {
