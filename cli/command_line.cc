@@ -22,6 +22,14 @@ void Arguments::optional_text(const std::string& name, const std::string& value,
   app_.add_option(name, target, help)->type_name(value);
 }
 
+void Arguments::flag_or_text(const std::string& names, const std::string& value,
+                             std::optional<std::string>& target, const std::string& help) {
+  app_.add_option_function<std::string>(
+          names, [&target](const std::string& text) { target = text; }, help)
+      ->type_name("[" + value + "]")
+      ->expected(0, 1);
+}
+
 void Arguments::integer(const std::string& names, std::optional<int>& target, int least,
                         const std::string& help) {
   app_.add_option_function<int>(

@@ -27,6 +27,9 @@ class Arguments {
   /// A positional argument that may be left out.
   void optional_text(const std::string& name, const std::string& value, std::string& target,
                      const std::string& help);
+  /// An option whose value may be left out, and then is empty.
+  void flag_or_text(const std::string& names, const std::string& value,
+                    std::optional<std::string>& target, const std::string& help);
   void integer(const std::string& names, std::optional<int>& target, int least,
                const std::string& help);
   void real(const std::string& names, std::optional<double>& target, const std::string& help);
@@ -62,6 +65,7 @@ inline constexpr int kExitUsage = 2;
 
 std::unique_ptr<Command> info_command();
 std::unique_ptr<Command> check_command();
+std::unique_ptr<Command> diff_command();
 std::unique_ptr<Command> run_command();
 std::unique_ptr<Command> bench_command();
 std::unique_ptr<Command> split_command();

@@ -14,17 +14,22 @@ class Info final : public Command {
 
   void declare(Arguments& arguments) override {
     model_.declare(arguments);
-    arguments.flag("--nodes", lists_nodes_, "List every node with its inferred shapes");
+    arguments.flag("--nodes", lists_nodes_, "List every node with its attributes, shapes and cost");
+    arguments.flag_or_text(
+        "--weights", "PATTERN", weights_,
+        "Statistics of all weights, or of those whose names contain PATTERN or fit its * and ?");
     inputs_.declare_sizes(arguments);
     session_.declare_engine(arguments);
     arguments.example("kerf info model.onnx --dim batch=8 --nodes");
+    arguments.example("kerf info model.onnx --weights '*attention*.bias'");
   }
 
   void run() override {
     const Pipeline model = Pipeline::open(model_.path);
     const ModelSummary summary = summarize(model, {.samples = inputs_.resolve(model),
                                                    .lists_nodes = lists_nodes_,
-                                                   .session = session_.resolve()});
+                                                   .session = session_.resolve(),
+                                                   .weights = weights_});
     std::cout << (model_.json ? to_json(summary) : to_text(summary));
   }
 
@@ -33,6 +38,7 @@ class Info final : public Command {
   InputArguments inputs_;
   SessionArguments session_;
   bool lists_nodes_ = false;
+  std::optional<std::string> weights_;
 };
 
 }  // namespace

@@ -3,17 +3,20 @@
 
 #include "command_line.h"
 #include "kerf/error.h"
+#include "kerf/terminal.h"
 #include "kerf/text.h"
 
 int main(int argc, char** argv) {
   using namespace kerf::cli;
   try {
-    const std::array commands = {
-        info_command(),  check_command(),   run_command(),   bench_command(),    compare_command(),
-        split_command(), extract_command(), merge_command(), optimize_command(), convert_command()};
+    const std::array commands = {info_command(),     check_command(),   run_command(),
+                                 bench_command(),    compare_command(), diff_command(),
+                                 split_command(),    extract_command(), merge_command(),
+                                 optimize_command(), convert_command()};
     int status = 0;
     Command* command = parse_command_line(commands, argc, argv, status);
     if (!command) return status;
+    const kerf::TextWidth width(kerf::terminal_width());
     command->run();
     if (!std::cout.flush())
       throw kerf::Error(kerf::ErrorCode::File, "cannot write to standard output");

@@ -9,6 +9,7 @@
 
 #include "arrays.h"
 #include "convert.h"
+#include "inspect.h"
 #include "kerf/kerf.h"
 #include "split.h"
 #include "stream.h"
@@ -225,14 +226,6 @@ void bind_commands(nb::module_& module) {
   module.def("parse_shape", [](const std::string& text) { return parse_shape(text); });
   module.def("parse_size", [](const std::string& text) { return parse_size(text); });
   module.def("sample_inputs", sample_inputs, WithoutGil());
-  module.def(
-      "summarize",
-      [](const Pipeline& model, const SampleOptions& samples, bool lists_nodes,
-         const SessionOptions& session) {
-        return to_json(
-            summarize(model, {.samples = samples, .lists_nodes = lists_nodes, .session = session}));
-      },
-      WithoutGil());
   module.def("benchmark", benchmark_json<Pipeline>, WithoutGil());
   module.def("benchmark", benchmark_json<std::string>, WithoutGil());
 }
@@ -247,6 +240,7 @@ NB_MODULE(_core, module) {
   kerf::bind_models(module);
   kerf::bind_commands(module);
   kerf::python::bind_stream(module);
+  kerf::python::bind_inspection(module);
   kerf::python::bind_transforms(module);
   kerf::python::bind_split(module);
   kerf::python::bind_convert(module);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <utility>
@@ -53,7 +54,7 @@ struct NodeDiff {
   std::vector<Difference> changes;
 };
 
-/// How far the elements of two weights of one size are apart, in row-major order.
+/// How far the elements of two weights are apart.
 struct WeightDistance {
   size_t changed_elements = 0;
   /// These three are infinite if an element has become NaN or infinite, or has ceased to be.
@@ -69,7 +70,7 @@ struct WeightDistance {
 struct WeightDiff {
   std::optional<WeightInfo> a;
   std::optional<WeightInfo> b;
-  /// Absent unless both sides have as many elements, and either both or neither are strings.
+  /// Absent unless the shapes agree, apart from axes of size 1, and the types can be compared.
   std::optional<WeightDistance> distance;
 };
 
@@ -100,7 +101,7 @@ struct DiffReport {
   std::vector<Difference> model;
   std::vector<PortDiff> inputs;
   std::vector<PortDiff> outputs;
-  /// In an order in which they can run.
+  /// In B's order, with each removed node after the one that it followed in A.
   std::vector<NodeDiff> nodes;
   std::vector<WeightDiff> weights;
   std::vector<Renaming> renamed_nodes;

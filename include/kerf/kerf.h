@@ -20,5 +20,7 @@
 #include "kerf/split.h"
 #include "kerf/tensor.h"
 #include "kerf/tensor_files.h"
+#include "kerf/terminal.h"
 #include "kerf/text.h"
 #include "kerf/verification.h"
+#include "kerf/weights.h"

@@ -41,8 +41,8 @@ std::filesystem::path Pipeline::save(const std::filesystem::path& folder,
 
 ModelSummary summarize(const Pipeline& model, const SummaryOptions& options) {
   return guarded([&] {
-    ModelSummary summary =
-        summarize_pipeline(*model.definition(), options.samples, options.lists_nodes);
+    ModelSummary summary = summarize_pipeline(*model.definition(), options.samples,
+                                              options.lists_nodes, options.weights);
     if (!summary.flops) {
       summary.unpredicted_because = "the inputs' sizes are open";
       return summary;

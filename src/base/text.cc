@@ -15,8 +15,10 @@ namespace {
 size_t printable_prefix(std::string_view text) {
   const auto [code, length] = first_character(text);
   const bool is_control = code < 0x20 || (code >= 0x7f && code < 0xa0);
-  const bool reorders_text =
-      (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+  // The marks, overrides and isolates of direction, and the separators of lines and paragraphs.
+  const bool reorders_text = code == 0x061c || code == 0x200e || code == 0x200f ||
+                             (code >= 0x2028 && code <= 0x202e) ||
+                             (code >= 0x2066 && code <= 0x2069);
   return is_control || reorders_text ? 0 : length;
 }
 

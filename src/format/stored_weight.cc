@@ -264,32 +264,39 @@ Tensor StoredWeight::decode_typed() const {
   return is_sub_byte(type()) ? unpack_bits(type(), shape(), start) : tensor;
 }
 
-Tensor StoredWeight::decode_sparse() const {
-  const Tensor values = record_.values->unaligned_values();
+std::vector<size_t> StoredWeight::sparse_offsets() const {
   const std::vector<int64_t> indices = to_vector<int64_t>(record_.indices->values());
-  Tensor dense(type(), shape());
+  std::vector<size_t> offsets(record_.values->size());
   // An index is one number into the flattened tensor, or one number for each axis.
   const bool is_flat = record_.indices->shape().size() == 1;
-  const Shape extents = is_flat ? Shape{static_cast<int64_t>(dense.size())} : shape();
-  if (indices.size() != values.size() * extents.size()) {
+  const Shape extents = is_flat ? Shape{static_cast<int64_t>(size())} : shape();
+  if (indices.size() != offsets.size() * extents.size()) {
     fail(ErrorCode::InvalidModel, "it has {} values, but its indices have the shape {}",
-         values.size(), format_shape(record_.indices->shape()));
+         offsets.size(), format_shape(record_.indices->shape()));
   }
-  const size_t size = element_size(type());
-  auto* const start = static_cast<char*>(dense.mutable_data());
-  std::fill_n(start, dense.byte_size(), 0);
-  for (size_t i = 0; i < values.size(); ++i) {
-    size_t offset = 0;
+  for (size_t i = 0; i < offsets.size(); ++i) {
     for (size_t axis = 0; axis < extents.size(); ++axis) {
       const int64_t index = indices[i * extents.size() + axis];
       if (index < 0 || index >= extents[axis]) {
         fail(ErrorCode::InvalidModel, "its index {} is outside its shape {}", index,
              format_shape(shape()));
       }
-      offset = offset * static_cast<size_t>(extents[axis]) + static_cast<size_t>(index);
+      offsets[i] = offsets[i] * static_cast<size_t>(extents[axis]) + static_cast<size_t>(index);
     }
-    std::copy_n(static_cast<const char*>(values.data()) + i * size, size, start + offset * size);
   }
+  return offsets;
+}
+
+Tensor StoredWeight::decode_sparse() const {
+  const Tensor values = record_.values->unaligned_values();
+  const std::vector<size_t> offsets = sparse_offsets();
+  Tensor dense(type(), shape());
+  const size_t size = element_size(type());
+  auto* const start = static_cast<char*>(dense.mutable_data());
+  std::fill_n(start, dense.byte_size(), 0);
+  for (size_t i = 0; i < offsets.size(); ++i)
+    std::copy_n(static_cast<const char*>(values.data()) + i * size, size,
+                start + offsets[i] * size);
   return type() == ElementType::String ? dense.clone() : dense;
 }
 

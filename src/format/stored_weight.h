@@ -47,6 +47,9 @@ class StoredWeight final : public Weight {
 
   const Record& record() const { return record_; }
 
+  /// For a sparse weight, where each of its values lies in the flattened tensor.
+  std::vector<size_t> sparse_offsets() const;
+
   Tensor unaligned_values() const override;
   void release_pages() const override;
   const Bytes* raw_elements() const override;

@@ -1,7 +1,12 @@
 // The reports as JSON. Sizes are in bytes, and times in seconds.
+#include <fmt/core.h>
+
+#include <cmath>
+
 #include "kerf/check.h"
 #include "kerf/reports.h"
 #include "report/json_values.h"
+#include "report/weight_json.h"
 
 namespace kerf {
 namespace {
@@ -19,6 +24,59 @@ Json prediction_json(const std::optional<MemoryPrediction>& memory) {
           {"smallest_budget_bytes", memory->smallest_budget_bytes},
           {"largest_part", memory->largest_part},
           {"complete", memory->is_complete}};
+}
+
+Json attribute_json(const AttributeSummary::Description& description) { return description.text; }
+
+/// In the fewest digits that read back as the float, so 1e-5 does not become 9.99999974737875e-06.
+Json attribute_json(float number) {
+  const std::string digits = fmt::format("{}", number);
+  return std::isfinite(number) ? Json(Json::parse(digits).get<double>()) : Json(digits);
+}
+
+Json attribute_json(const std::vector<float>& numbers) {
+  return list(numbers, [](float number) { return attribute_json(number); });
+}
+
+template <typename T>
+Json attribute_json(const T& value) {
+  return value;
+}
+
+Json node_json(const NodeSummary& entry) {
+  Json attributes = Json::object();
+  for (const AttributeSummary& attribute : entry.attributes) {
+    attributes[attribute.name] =
+        std::visit([](const auto& value) { return attribute_json(value); }, attribute.value);
+  }
+  Json subgraphs = Json::object();
+  for (const SubgraphSummary& subgraph : entry.subgraphs)
+    subgraphs[subgraph.attribute] = list(subgraph.nodes, node_json);
+  return {{"name", entry.node.name},
+          {"op_type", entry.node.op_type},
+          {"domain", entry.node.domain},
+          {"inputs", entry.node.inputs},
+          {"outputs", list(entry.results, tensor_json)},
+          {"flops", whole(entry.flops)},
+          {"operands", list(entry.operands, tensor_json)},
+          {"attributes", std::move(attributes)},
+          {"weight_bytes", whole(entry.weight_bytes)},
+          {"result_bytes", entry.result_bytes ? whole(*entry.result_bytes) : Json()},
+          {"stage", json::stage_json(entry.stage)},
+          {"subgraphs", std::move(subgraphs)}};
+}
+
+Json weight_summary_json(const WeightSummary& entry) {
+  const WeightStatistics& figures = entry.statistics;
+  Json result = json::weight_json(entry.weight);
+  result.update({{"minimum", figures.minimum},
+                 {"maximum", figures.maximum},
+                 {"mean", figures.mean},
+                 {"deviation", figures.deviation},
+                 {"zeros", figures.zeros},
+                 {"nans", figures.nans},
+                 {"infinities", figures.infinities}});
+  return result;
 }
 
 Json peak_json(const BenchmarkReport& report) {
@@ -46,6 +104,7 @@ std::string to_json(const ModelSummary& summary) {
       {"producer_name", info.producer_name},
       {"producer_version", info.producer_version},
       {"metadata", info.metadata},
+      {"description", info.description},
       {"stages", summary.stages},
       {"inputs", list(summary.inputs, tensor_json)},
       {"outputs", list(summary.outputs, tensor_json)},
@@ -62,15 +121,8 @@ std::string to_json(const ModelSummary& summary) {
             {"flops", whole(entry.flops)},
             {"supported", entry.is_supported}};
   });
-  if (summary.nodes.empty()) return dump(json);
-  json["nodes"] = list(summary.nodes, [](const NodeSummary& entry) -> Json {
-    return {{"name", entry.node.name},
-            {"op_type", entry.node.op_type},
-            {"domain", entry.node.domain},
-            {"inputs", entry.node.inputs},
-            {"outputs", list(entry.results, tensor_json)},
-            {"flops", whole(entry.flops)}};
-  });
+  if (!summary.nodes.empty()) json["nodes"] = list(summary.nodes, node_json);
+  if (summary.weights) json["weights"] = list(*summary.weights, weight_summary_json);
   return dump(json);
 }
 

@@ -24,6 +24,7 @@ Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
+/// A count that is kept as a double, written as an integer.
 inline Json whole(double count) {
   return count < 0x1p63 ? Json(static_cast<int64_t>(count)) : Json(count);
 }

@@ -3,9 +3,16 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/fail.h"
+#include "base/glob.h"
+#include "base/text.h"
 #include "compare/samples.h"
 #include "ops/bound_operator.h"
 #include "passes/cost.h"
+#include "report/listings.h"
+#include "report/node_list.h"
+#include "report/weight_list.h"
+#include "report/weight_statistics.h"
 #include "tensor/convert.h"
 
 namespace kerf {
@@ -13,7 +20,7 @@ namespace {
 
 void count_operators(const Graph& graph, std::map<std::string, OperatorSummary>& operators) {
   for (const Node& node : graph.nodes()) {
-    const std::string name = node.domain.empty() ? node.op_type : node.domain + "." + node.op_type;
+    const std::string name = operator_name(node);
     OperatorSummary& entry = operators[name];
     entry.name = name;
     ++entry.count;
@@ -23,15 +30,25 @@ void count_operators(const Graph& graph, std::map<std::string, OperatorSummary>&
   }
 }
 
-void list_nodes(const Graph& shown, const Graph& sized, std::vector<NodeSummary>& nodes) {
-  auto twin = sized.nodes().begin();
-  for (const Node& node : shown.nodes()) {
-    NodeSummary& entry = nodes.emplace_back(
-        NodeSummary{.node = info_of(node), .results = {}, .flops = node_flops(*twin++)});
-    for (const Value* output : node.outputs()) {
-      if (output) entry.results.push_back(output->facts.to_info(output->name()));
+std::vector<WeightSummary> summarize_weights(const PipelineDefinition& pipeline,
+                                             const std::string& pattern) {
+  const auto fits = [&](const std::string& name) {
+    return is_glob(pattern) ? matches_glob(pattern, name) : name.find(pattern) != std::string::npos;
+  };
+  std::vector<WeightSummary> summaries;
+  std::vector<std::string> others;
+  for (const auto& [info, weight] : list_weights(pipeline)) {
+    if (fits(info.name) || fits(full_name(info.scope, info.name))) {
+      summaries.push_back({info, weight_statistics(*weight)});
+    } else {
+      others.push_back(info.name);
     }
   }
+  if (summaries.empty() && !pattern.empty()) {
+    fail(ErrorCode::InvalidInput, "no weight's name fits {}; the weights are {}{}", quote(pattern),
+         quote_list(others), suggest(pattern, others));
+  }
+  return summaries;
 }
 
 }  // namespace
@@ -56,8 +73,12 @@ NodeInfo info_of(const Node& node) {
   return {node.name, node.op_type, node.domain, names_of(node.inputs()), names_of(node.outputs())};
 }
 
+std::string operator_name(const Node& node) {
+  return node.domain.empty() ? node.op_type : node.domain + "." + node.op_type;
+}
+
 ModelSummary summarize_pipeline(const PipelineDefinition& pipeline, const SampleOptions& samples,
-                                bool lists_nodes) {
+                                bool lists_nodes, const std::optional<std::string>& weights) {
   ModelSummary summary;
   summary.info = info_of(*pipeline.stages.front());
   summary.stages = pipeline.stages.size();
@@ -92,9 +113,13 @@ ModelSummary summarize_pipeline(const PipelineDefinition& pipeline, const Sample
   if (lists_nodes) {
     const std::vector<Graph> symbolic =
         is_sized_by_user ? std::vector<Graph>() : pipeline.infer_stages();
-    for (size_t i = 0; i < sized.size(); ++i)
-      list_nodes(is_sized_by_user ? sized[i] : symbolic[i], sized[i], summary.nodes);
+    for (size_t i = 0; i < sized.size(); ++i) {
+      const size_t stage = sized.size() > 1 ? i + 1 : 0;
+      std::ranges::move(list_nodes(is_sized_by_user ? sized[i] : symbolic[i], sized[i], stage),
+                        std::back_inserter(summary.nodes));
+    }
   }
+  if (weights) summary.weights = summarize_weights(pipeline, *weights);
   return summary;
 }
 

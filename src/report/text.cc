@@ -8,6 +8,9 @@
 
 #include "kerf/check.h"
 #include "kerf/reports.h"
+#include "kerf/terminal.h"
+#include "report/display_width.h"
+#include "report/listings.h"
 #include "report/text_parts.h"
 
 namespace kerf {
@@ -17,12 +20,10 @@ std::string format_time(double seconds) {
   return fmt::format("{:.{}f} ms", seconds * 1e3, seconds < 0.01 ? 3 : 1);
 }
 
-/// The start of a long or many-lined text.
+/// On a terminal, a long text is cut to a few lines' worth.
 std::string abbreviated(const std::string& text) {
-  constexpr size_t kLongest = 80;
-  size_t length = std::min({text.size(), text.find('\n'), kLongest});
-  while (length > 0 && length < text.size() && (text[length] & 0xc0) == 0x80) --length;
-  return length == text.size() ? text : text.substr(0, length) + "...";
+  const size_t width = TextWidth::current();
+  return width > 0 ? shortened(printable(text), 2 * width) : text;
 }
 
 std::string overview(const ModelSummary& summary) {
@@ -34,6 +35,7 @@ std::string overview(const ModelSummary& summary) {
   table.add({"Format", join(versions, ", ")});
   if (!info.producer_name.empty())
     table.add({"Producer", info.producer_name + " " + info.producer_version});
+  if (!info.description.empty()) table.add({"Description", abbreviated(info.description)});
   if (summary.stages > 1) table.add({"Stages", std::to_string(summary.stages)});
   table.add({"Nodes", std::to_string(summary.node_count)});
   table.add({"Weights", fmt::format("{} parameters, {}", format_count(summary.parameters),
@@ -52,8 +54,13 @@ std::string overview(const ModelSummary& summary) {
   } else {
     table.add({"Peak memory", "unknown: " + abbreviated(summary.unpredicted_because)});
   }
-  for (const auto& [key, value] : info.metadata) table.add({abbreviated(key), abbreviated(value)});
-  return table.to_string();
+  if (info.metadata.empty()) return table.to_string();
+
+  Table metadata("lll");
+  std::string heading = "Metadata";
+  for (const auto& [key, value] : info.metadata)
+    metadata.add({std::exchange(heading, ""), key, abbreviated(value)});
+  return table.to_string() + "\n" + metadata.to_string();
 }
 
 std::string overview(const BenchmarkReport& report) {
@@ -152,19 +159,9 @@ std::string to_text(const ModelSummary& summary) {
                    entry.is_supported ? "" : "Kerf cannot run it"});
   }
   std::string text = overview(summary) + "\n" + tensors.to_string() + "\n" + operators.to_string();
-  if (summary.nodes.empty()) return text;
-
-  Table nodes("lrll");
-  nodes.add({"Operator", "Compute", "Result", "Tensor"});
-  for (const NodeSummary& entry : summary.nodes) {
-    std::string op_type = entry.node.op_type;
-    std::string flops = entry.flops > 0 ? format_flops(entry.flops) : "";
-    for (const TensorInfo& result : entry.results) {
-      nodes.add(
-          {std::exchange(op_type, ""), std::exchange(flops, ""), describe(result), result.name});
-    }
-  }
-  return text + "\n" + nodes.to_string();
+  if (!summary.nodes.empty()) text += "\n" + node_listing(summary.nodes);
+  if (summary.weights) text += "\n" + weight_listing(*summary.weights);
+  return text;
 }
 
 std::string to_text(const std::vector<TensorSummary>& tensors) {

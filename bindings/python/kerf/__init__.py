@@ -13,6 +13,7 @@ from kerf._commands import (
 from kerf._compare import compare
 from kerf._convert import ConvertedModel, convert
 from kerf._custom import register_operator
+from kerf._diff import diff
 from kerf._editor import ModelEditor
 from kerf._error import Error
 from kerf._model import Model, Node, NodeArg, ReportedModel, Stages, load
@@ -21,6 +22,7 @@ from kerf._options import ExecutionMode, GraphOptimizationLevel, RunOptions, Ses
 from kerf._session import InferenceSession, ModelMetadata, get_available_providers, get_device
 from kerf._split import extract, merge, split
 from kerf._split_model import load_model_mapped, split_model
+from kerf._weights import Weights
 
 __version__ = _core.version()
 
@@ -42,10 +44,12 @@ __all__ = [
     "RunOptions",
     "SessionOptions",
     "Stages",
+    "Weights",
     "bench",
     "check",
     "compare",
     "convert",
+    "diff",
     "extract",
     "get_available_providers",
     "get_device",

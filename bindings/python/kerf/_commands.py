@@ -9,7 +9,8 @@ from typing import Any
 
 from kerf import _core
 from kerf._arrays import Array, Feed, by_name, to_python, to_tensors
-from kerf._error import name_list, whole_number
+from kerf._display import PrintedReport
+from kerf._error import Error, name_list, whole_number
 from kerf._model import (
     PipelineSource,
     is_path,
@@ -53,14 +54,24 @@ def info(
     model: PipelineSource,
     *,
     nodes: bool = False,
+    weights: bool | str = False,
     shapes: Shapes | None = None,
     dims: Dims | None = None,
     options: SessionOptions | None = None,
 ) -> Report:
-    """Versions, inputs, outputs, operators, weights, compute and memory, without running."""
+    """Versions, inputs, outputs, operators, weights, compute and memory, without running.
+
+    `nodes` adds each node's attributes, shapes and cost. `weights` adds the statistics of all
+    weights, or of those whose names contain the given text or fit its `*` and `?`.
+    """
+    if not isinstance(weights, bool | str):
+        raise Error(f"weights is {weights!r}; give True, or a pattern such as '*.bias'")
+    pattern = weights if isinstance(weights, str) else "" if weights else None
     pipeline = open_pipeline(model)
     samples = _samples(pipeline, None, shapes, dims)
-    return _report(_core.summarize(pipeline, samples, bool(nodes), to_core_options(options)))
+    return PrintedReport(
+        _core.summarize(pipeline, samples, bool(nodes), to_core_options(options), pattern)
+    )
 
 
 def check(model: PipelineSource) -> Report:

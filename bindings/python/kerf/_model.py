@@ -2,15 +2,16 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from kerf import _core
-from kerf._arrays import Array, to_python
+from kerf._display import format_type, html_table
 from kerf._error import Error
+from kerf._weights import Weights
 
 if TYPE_CHECKING:
     import onnx
@@ -60,24 +61,6 @@ class Node:
     outputs: list[str]
 
 
-class _Initializers(Mapping[str, Array]):
-    def __init__(self, model: _core.Model) -> None:
-        self._model = model
-        self._names = dict.fromkeys(info.name for info in model.initializers())
-
-    def __getitem__(self, name: str) -> Array:
-        if name not in self._names:
-            raise KeyError(name)
-        array: Array = to_python(self._model.initializer(name))
-        return array
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
-
-    def __len__(self) -> int:
-        return len(self._names)
-
-
 class Model:
     """An ONNX model, as `kerf.load` returns it. Its weights stay in the file until used."""
 
@@ -100,9 +83,14 @@ class Model:
         return tuple(Node(n.name, n.op_type, n.domain, n.inputs, n.outputs) for n in nodes)
 
     @cached_property
-    def initializers(self) -> Mapping[str, Array]:
-        """The weights by name. Each is read when it is looked up."""
-        return _Initializers(self._handle)
+    def initializers(self) -> Weights:
+        """The initializers of the main graph, as read-only views on the file."""
+        return Weights(self._handle, initializers_only=True)
+
+    @cached_property
+    def weights(self) -> Weights:
+        """Those, and the tensors of Constant nodes, other attributes, subgraphs and functions."""
+        return Weights(self._handle)
 
     @property
     def metadata(self) -> dict[str, str]:
@@ -149,8 +137,29 @@ class Model:
         vars(self).update(state, _handle=_core.Model.from_bytes(state["_handle"]))
 
     def __repr__(self) -> str:
-        inputs, outputs = ([arg.name for arg in args] for args in (self.inputs, self.outputs))
-        return f"<kerf.Model of {len(self.nodes)} nodes, from {inputs} to {outputs}>"
+        inputs, outputs = (
+            ", ".join(f"{arg.name} {format_type(arg.dtype, arg.shape)}" for arg in args)
+            for args in (self.inputs, self.outputs)
+        )
+        size = f"{len(self.nodes)} nodes and {self.weights.parameters:,} parameters"
+        return _core.printable(f"<kerf.Model of {size}, from ({inputs}) to ({outputs})>")
+
+    def _repr_html_(self) -> str:
+        opsets = [f"{domain or 'opset'} {version}" for domain, version in self.opsets.items()]
+        overview = [
+            ("Format", ", ".join([f"IR {self.ir_version}", *opsets])),
+            ("Producer", self._handle.info().producer_name),
+            ("Nodes", len(self.nodes)),
+            ("Parameters", f"{self.weights.parameters:,}"),
+        ]
+        operators = Counter(node.op_type for node in self.nodes).most_common()
+        tables = [html_table(["kerf.Model", ""], overview)]
+        for title, args in ("Input", self.inputs), ("Output", self.outputs):
+            rows = [(arg.name, format_type(arg.dtype, arg.shape)) for arg in args]
+            tables.append(html_table([title, "Type"], rows))
+        tables.append(html_table(["Operator", "Nodes"], operators))
+        tables.append(html_table(["Metadata", ""], list(self.metadata.items())))
+        return "".join(tables)
 
 
 class ReportedModel(Model):

@@ -10,9 +10,12 @@ namespace kerf {
 
 /// One of two models that are compared.
 struct DiffSide {
+  /// From 1; 0 in a single model, and in a function.
+  size_t stage_of(const Node& node) const;
+
   /// A pipeline's stages are merged into one model.
   ModelPtr model;
-  /// For a pipeline, the stage of each node of the main graph, from 1. Empty for one model.
+  /// For a pipeline, the stage of each node, subgraphs included. Empty for one model.
   std::unordered_map<const Node*, size_t> stages;
 };
 
@@ -34,8 +37,8 @@ struct ModelDiff {
   DiffSide b;
   /// Every node of both sides once, changed or not, including those of subgraphs and functions but
   /// not Constant nodes, which count as weights. They point into the sides' models, whose values
-  /// have no facts. Within one graph, the pairs are in an order in which both sides can run, unless
-  /// nodes have changed places.
+  /// have no facts. The pairs of one graph are in B's order, with each removed node after the one
+  /// that it followed in A.
   std::vector<NodePair> pairs;
   DiffReport report;
 };

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+
+#include "graph/weight.h"
+#include "kerf/diff.h"
+
+namespace kerf::matching {
+
+/// Whether two weights have the same type, shape and bits, however they are stored.
+bool are_equal(const Weight& a, const Weight& b);
+
+/// Absent if their elements do not correspond. Both are read a block at a time.
+std::optional<WeightDistance> distance_between(const Weight& a, const Weight& b);
+
+}  // namespace kerf::matching
