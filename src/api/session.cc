@@ -55,7 +55,7 @@ std::shared_ptr<const SessionState> load(const Opener& open, const SessionOption
   return profiler.record([&] {
     const TraceSpan span("load");
     return guarded([&] {
-      auto state = std::make_shared<const SessionState>(open(), options);
+      auto state = std::make_shared<const SessionState>(open(), options, NarrowResults::KeptWide);
       if (!options.optimized_model_filepath.empty()) save_optimized(*state->pipeline(), options);
       return state;
     });

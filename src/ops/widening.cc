@@ -17,6 +17,16 @@ struct Twin {
   size_t offset;
 };
 
+void convert_shared(Team& team, ElementType from, const std::byte* in, ElementType to,
+                    std::byte* out, size_t count) {
+  team.for_ranges(count, 4, [&](size_t begin, size_t end) {
+    convert_elements(from, in + begin * element_size(from), to, out + begin * element_size(to),
+                     end - begin);
+  });
+}
+
+}  // namespace
+
 Facts widened(const Facts& narrow) {
   Facts facts = narrow;
   facts.type = ElementType::Float32;
@@ -28,16 +38,6 @@ Facts widened(const Facts& narrow) {
   }
   return facts;
 }
-
-void convert_shared(Team& team, ElementType from, const std::byte* in, ElementType to,
-                    std::byte* out, size_t count) {
-  team.for_ranges(count, 4, [&](size_t begin, size_t end) {
-    convert_elements(from, in + begin * element_size(from), to, out + begin * element_size(to),
-                     end - begin);
-  });
-}
-
-}  // namespace
 
 bool has_narrow_floats(const Preparation& preparation) {
   return std::ranges::any_of(

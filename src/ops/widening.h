@@ -4,6 +4,9 @@
 
 namespace kerf {
 
+/// What holds for a float16 or bfloat16 tensor once it is float32. A constant becomes a recipe.
+Facts widened(const Facts& narrow);
+
 bool has_narrow_floats(const Preparation& preparation);
 
 /// Prepares the operator for float32, and wraps its kernel in conversions from and to float16 and

@@ -149,7 +149,7 @@ BenchmarkReport measure_pipeline(const std::function<PipelinePtr()>& open,
   std::unique_ptr<SessionState> session;
   report.load = seconds_for([&] {
     const TraceSpan span("load");
-    session = std::make_unique<SessionState>(open(), options.session);
+    session = std::make_unique<SessionState>(open(), options.session, NarrowResults::KeptWide);
   });
   report.warnings = session->warnings();
   report.threads = static_cast<int>(session->engine_options().threads);

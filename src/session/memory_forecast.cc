@@ -26,7 +26,7 @@ MemoryForecast forecast_peak(const PipelinePtr& pipeline, SessionOptions options
                              const std::map<std::string, Shape>& shapes) {
   options.cache_dir.clear();
   options.memory_budget = 0;
-  const SessionState session(pipeline, options);
+  const SessionState session(pipeline, options, NarrowResults::KeptWide);
   const MemoryNeed need = session.need_for(shapes);
   MemoryForecast forecast;
   forecast.is_complete = need.is_complete();
@@ -43,7 +43,7 @@ MemoryForecast forecast_memory(const PipelinePtr& pipeline, SessionOptions optio
   options.cache_dir.clear();
   // Under a budget the model is lowered otherwise, and otherwise again once it does not fit.
   options.memory_budget = SIZE_MAX;
-  const SessionState session(pipeline, options);
+  const SessionState session(pipeline, options, NarrowResults::KeptWide);
   session.engine_options().budget->set_bytes(0);
   const MemoryNeed need = session.need_for(shapes);
   forecast.smallest_budget_bytes =

@@ -5,7 +5,6 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "kernels/instruction_limit.h"
-#include "providers/cpu/cpu_provider.h"
 #include "session/rehearsal.h"
 
 namespace kerf {
@@ -25,7 +24,7 @@ size_t count_threads(int wanted) {
   return static_cast<size_t>(wanted == 0 ? available_cores() : wanted);
 }
 
-EngineOptions choose_engine_options(const SessionOptions& options,
+EngineOptions choose_engine_options(const SessionOptions& options, NarrowResults narrow_results,
                                     std::vector<std::string>& warnings) {
   kernels::check_instruction_limit();
   const size_t branch_threads = count_threads(options.branch_threads);
@@ -35,13 +34,13 @@ EngineOptions choose_engine_options(const SessionOptions& options,
         fmt::format("the provider {} is not available, so the CPU is used; this build has {}",
                     quote(name), quote_list(provider_names())));
   }
-  EngineOptions chosen{
-      .providers = {std::make_shared<CpuProvider>(options.optimization == OptimizationLevel::All
-                                                      ? CpuProvider::Aim::Speed
-                                                      : CpuProvider::Aim::None)},
-      .simplifies = options.optimization != OptimizationLevel::None,
-      .threads = std::max(count_threads(options.threads), branch_threads),
-      .overlaps_branches = branch_threads > 1 && options.memory_budget == 0};
+  const CpuProvider::Aim aim = options.optimization == OptimizationLevel::All
+                                   ? CpuProvider::Aim::Speed
+                                   : CpuProvider::Aim::None;
+  EngineOptions chosen{.providers = {std::make_shared<CpuProvider>(aim, narrow_results)},
+                       .simplifies = options.optimization != OptimizationLevel::None,
+                       .threads = std::max(count_threads(options.threads), branch_threads),
+                       .overlaps_branches = branch_threads > 1 && options.memory_budget == 0};
   if (!options.cache_dir.empty()) {
     chosen.weights = WeightStore(std::make_shared<WeightCache>(options.cache_dir));
   } else if (options.memory_budget > 0 || options.one_stage_at_a_time) {
@@ -56,9 +55,11 @@ EngineOptions choose_engine_options(const SessionOptions& options,
 
 std::vector<std::string> provider_names() { return {std::string(CpuProvider::kName)}; }
 
-SessionState::SessionState(PipelinePtr pipeline, const SessionOptions& options)
+SessionState::SessionState(PipelinePtr pipeline, const SessionOptions& options,
+                           NarrowResults narrow_results)
     : pipeline_(std::move(pipeline)),
-      engine_options_(choose_engine_options(options, warnings_)),
+      narrow_results_(narrow_results),
+      engine_options_(choose_engine_options(options, narrow_results, warnings_)),
       code_charge_(engine_options_.fixed_memory.charge(kCodeBytes +
                                                        kBytesPerThread * engine_options_.threads)),
       stage_slot_(options.one_stage_at_a_time && pipeline_->stages.size() > 1
@@ -105,7 +106,8 @@ SessionState::Choice SessionState::choose_runner(const TensorMap& inputs,
   if (!budget || budget->has_room(usual.need) || !engine_options_.simplifies) return usual;
   if (!banded_runner_) {
     EngineOptions options = engine_options_;
-    options.providers.back() = std::make_shared<CpuProvider>(CpuProvider::Aim::Memory);
+    options.providers.back() =
+        std::make_shared<CpuProvider>(CpuProvider::Aim::Memory, narrow_results_);
     banded_runner_.emplace(pipeline_, options, stage_slot_.get());
   }
   Choice banded{*banded_runner_, rehearse(*banded_runner_, inputs, outputs)};

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "kerf/session_options.h"
 #include "pipeline/pipeline_runner.h"
+#include "providers/cpu/cpu_provider.h"
 #include "runtime/memory_budget.h"
 
 namespace kerf {
@@ -18,7 +19,9 @@ std::vector<std::string> provider_names();
 /// a handle to one. Thread-safe.
 class SessionState {
  public:
-  SessionState(PipelinePtr pipeline, const SessionOptions& options);
+  /// A user's session keeps narrow results wide. The default suits comparing and verifying.
+  SessionState(PipelinePtr pipeline, const SessionOptions& options,
+               NarrowResults narrow_results = NarrowResults::Rounded);
 
   const PipelinePtr& pipeline() const { return pipeline_; }
   const EngineOptions& engine_options() const { return engine_options_; }
@@ -53,6 +56,7 @@ class SessionState {
     ~HeapReturner() { return_free_memory(); }
   } heap_returner_;
   PipelinePtr pipeline_;
+  NarrowResults narrow_results_;
   std::vector<std::string> warnings_;
   EngineOptions engine_options_;
   FixedMemory::Charge code_charge_;

@@ -2,10 +2,12 @@
 
 #include "ops/bound_operator.h"
 #include "passes/repeats.h"
+#include "passes/simplify.h"
 #include "providers/cpu/chains.h"
 #include "providers/cpu/channels_last.h"
 #include "providers/cpu/convolutions.h"
 #include "providers/cpu/epilogues.h"
+#include "providers/cpu/narrow_floats.h"
 #include "providers/cpu/patterns.h"
 #include "providers/cpu/relayouts.h"
 
@@ -15,6 +17,9 @@ bool CpuProvider::claims(const Node& node) const { return BoundOperator::exists_
 
 Graph CpuProvider::compile(Graph piece) const {
   if (aim_ == Aim::None) return piece;
+  // Some simplifications apply to float32 only.
+  if (narrow_results_ == NarrowResults::KeptWide && cpu::widen_narrow_floats(piece))
+    simplify(piece);
   // Each stage needs the one before to be complete: a pattern is absorbed only once the nodes that
   // it has made needless are gone.
   cpu::fuse_patterns(piece);
