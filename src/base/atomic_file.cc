@@ -34,7 +34,7 @@ AtomicFile::AtomicFile(std::filesystem::path destination, const std::filesystem:
          quote(destination_.string()));
   }
   const mode_t mode = replaces ? existing.st_mode & 0777 : 0666;
-  descriptor_ = open(temporary_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+  descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
   if (descriptor_ < 0) fail_with(errno);
 }
 
@@ -53,21 +53,24 @@ void AtomicFile::write(std::string_view bytes) {
   write_through(bytes);
 }
 
-void AtomicFile::start_write_back() {
-  write_through(std::exchange(buffer_, {}));
-#ifdef SYNC_FILE_RANGE_WRITE
-  sync_file_range(descriptor_, static_cast<off_t>(written_back_), 0, SYNC_FILE_RANGE_WRITE);
+void AtomicFile::reserve([[maybe_unused]] size_t bytes) const {
+#ifdef FALLOC_FL_KEEP_SIZE
+  fallocate(descriptor_, FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(bytes));
 #endif
-  written_back_ = size_;
 }
 
-void AtomicFile::read_back(size_t offset, std::span<char> out) const {
-  for (size_t done = 0; done < out.size();) {
-    const ssize_t count =
-        pread(descriptor_, &out[done], out.size() - done, static_cast<off_t>(offset + done));
-    if (count == 0 || (count < 0 && errno != EINTR)) fail_with(count == 0 ? EIO : errno);
-    if (count > 0) done += static_cast<size_t>(count);
+void AtomicFile::write_direct(std::string_view bytes) {
+  write_through(std::exchange(buffer_, {}));
+  size_ += bytes.size();
+#ifdef O_DIRECT
+  if (fcntl(descriptor_, F_SETFL, O_DIRECT) == 0) {
+    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+    if (written > 0) bytes.remove_prefix(static_cast<size_t>(written));
+    if (fcntl(descriptor_, F_SETFL, 0) != 0) fail_with(errno);
   }
+#endif
+  // What was refused goes the usual way, which meets any real fault again.
+  write_through(bytes);
 }
 
 void AtomicFile::finish() {

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <filesystem>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -22,13 +21,13 @@ class AtomicFile {
   void write(std::string_view bytes);
   size_t size() const { return size_; }
 
-  /// Has the disk start on what has been written, and does not wait for it. That leaves little for
-  /// finish() to wait for.
-  void start_write_back();
+  /// Hints at the size that it will have, so that the file system can place it in one piece.
+  void reserve(size_t bytes) const;
 
-  /// Reads what was written before the last start_write_back(). Any thread may call it, even during
-  /// a write, but not once the file is finished.
-  void read_back(size_t offset, std::span<char> out) const;
+  /// Like write(), but straight to the disk where the system allows, which takes a quarter of the
+  /// processor's time and leaves nothing for finish() to wait for. It allows that only for whole
+  /// pages of memory that go to whole pages of the file.
+  void write_direct(std::string_view bytes);
 
   /// Puts everything on the disk. After it, only commit()'s rename is left to fail.
   void finish();
@@ -48,7 +47,6 @@ class AtomicFile {
   int descriptor_ = -1;
   std::string buffer_;
   size_t size_ = 0;
-  size_t written_back_ = 0;
 };
 
 /// A hidden name beside `destination` that no other writer, in any process, uses.

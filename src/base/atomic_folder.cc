@@ -108,6 +108,7 @@ fs::path AtomicFolder::add(const std::string& name) {
     fail(ErrorCode::File, "cannot write {}: it is a folder, a pipe or a device; move it away",
          quote((destination_ / name).string()));
   }
+  const std::scoped_lock lock(mutex_);
   return hidden_ / names_.emplace_back(name);
 }
 

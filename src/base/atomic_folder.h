@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <mutex>
 #include "base/function_ref.h"
 
 namespace kerf {
@@ -23,7 +24,7 @@ class AtomicFolder {
   AtomicFolder& operator=(const AtomicFolder&) = delete;
 
   /// Where to write the file of this name. It must be on the disk before commit(). Throws if
-  /// something other than a file has the name in the destination.
+  /// something other than a file has the name in the destination. Thread-safe.
   std::filesystem::path add(const std::string& name);
 
   /// The file added last is the index, by which readers find the others. In an existing folder the
@@ -43,6 +44,7 @@ class AtomicFolder {
   std::filesystem::path hidden_;
   /// Its lock tells other writers that the hidden folder is in use.
   std::unique_ptr<OpenFolder> claim_;
+  std::mutex mutex_;
   std::vector<std::string> names_;
 };
 

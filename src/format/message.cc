@@ -39,7 +39,7 @@ class PageWindow {
   }
 
  private:
-  static constexpr size_t kMostGranules = 4;
+  static constexpr size_t kMostGranules = 2;
 
   /// A file, and the number of a granule in it.
   using Granule = std::pair<const MappedFile*, size_t>;

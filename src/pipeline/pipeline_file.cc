@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "base/thread_pool.h"
 #include "base/trace.h"
-#include "format/digested_file.h"
+#include "format/file_digest.h"
 #include "format/onnx_reader.h"
 #include "format/stored_weight.h"
 #include "passes/cost.h"

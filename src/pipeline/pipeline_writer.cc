@@ -1,11 +1,12 @@
 #include "pipeline/pipeline_writer.h"
 
 #include <algorithm>
-#include <deque>
+#include <atomic>
+#include <future>
 
 #include "base/atomic_folder.h"
 #include "base/fail.h"
-#include "format/digested_file.h"
+#include "format/file_digest.h"
 #include "format/onnx_writer.h"
 #include "pipeline/manifest.h"
 #include "pipeline/pipeline_file.h"
@@ -15,8 +16,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The files that may be being hashed at once. It covers three large stages, each of two files.
-constexpr size_t kMostOpenFiles = 6;
+/// A digest is computed in one pass, slower than a disk writes, so stages are hashed side by side.
+/// Each takes some 8 MiB meanwhile.
+constexpr size_t kMostStagesAtOnce = 4;
 
 std::string manifest_name(const std::string& prefix) {
   return prefix + std::string(Manifest::kFileName);
@@ -61,22 +63,13 @@ class PipelineWriter {
     require_no_shared_names();
     Manifest manifest{.inputs = pipeline_.inputs, .outputs = pipeline_.outputs};
     manifest.stages.resize(pipeline_.stages.size());
-    for (size_t i = 0; i < manifest.stages.size(); ++i) write_stage(i, manifest.stages[i]);
-    while (!open_files_.empty()) finish_oldest();
-
-    Manifest::File index{.name = manifest_name(prefix_)};
-    start_file(index, Message(manifest.to_json()));
-    finish_oldest();
+    write_stages(manifest.stages);
+    const Manifest::File index = write_file(manifest_name(prefix_), Message(manifest.to_json()));
     folder_.commit([&] { return obsolete_files(); });
     return path_ / index.name;
   }
 
  private:
-  struct OpenFile {
-    Manifest::File* entry;
-    std::unique_ptr<DigestedFile> file;
-  };
-
   bool is_source(const std::string& name) const {
     return std::ranges::any_of(sources_, [&](const fs::path& source) {
       std::error_code absent;
@@ -102,36 +95,45 @@ class PipelineWriter {
     }
   }
 
-  void write_stage(size_t index, Manifest::Stage& entry) {
-    const ModelDefinition& stage = *pipeline_.stages[index];
-    entry = {.model = {stage_file_name(prefix_, index)},
-             .inputs = names_of(stage.required_inputs()),
-             .outputs = names_of(stage.graph.outputs()),
-             .device = device_of(stage)};
-    const std::string data_name = data_file_name(entry.model.name);
-    const EncodedModel encoded = encode_onnx(stage, data_name);
-    start_file(entry.model, encoded.model);
-    if (encoded.data.size() == 0) return;
-    entry.data = {data_name};
-    start_file(*entry.data, encoded.data);
+  /// Not on the pool's threads: they flush denormals, which would change the weights that recipes
+  /// give.
+  void write_stages(std::vector<Manifest::Stage>& entries) {
+    std::atomic<size_t> next = 0;
+    const auto work = [&] {
+      try {
+        for (size_t i = next++; i < entries.size(); i = next++) entries[i] = write_stage(i);
+      } catch (...) {
+        next = entries.size();
+        throw;
+      }
+    };
+    std::vector<std::future<void>> workers(std::min(entries.size(), kMostStagesAtOnce));
+    for (std::future<void>& worker : workers) worker = std::async(work);
+    for (std::future<void>& worker : workers) worker.get();
   }
 
-  /// The entry gets its digest when the file is finished.
-  void start_file(Manifest::File& entry, const Message& contents) {
-    const fs::path destination = path_ / entry.name;
-    if (is_source(entry.name)) {
+  Manifest::Stage write_stage(size_t index) {
+    const ModelDefinition& stage = *pipeline_.stages[index];
+    const std::string name = stage_file_name(prefix_, index);
+    const EncodedModel encoded = encode_onnx(stage, data_file_name(name));
+    Manifest::Stage entry{.model = write_file(name, encoded.model),
+                          .inputs = names_of(stage.required_inputs()),
+                          .outputs = names_of(stage.graph.outputs()),
+                          .device = device_of(stage)};
+    if (encoded.data.size() > 0) entry.data = write_file(data_file_name(name), encoded.data);
+    return entry;
+  }
+
+  Manifest::File write_file(const std::string& name, const Message& contents) {
+    if (is_source(name)) {
       fail(ErrorCode::InvalidArgument,
            "writing {} would replace the model that is being split; choose another folder",
-           quote(destination.string()));
+           quote((path_ / name).string()));
     }
-    if (open_files_.size() == kMostOpenFiles) finish_oldest();
-    open_files_.push_back(
-        {&entry, std::make_unique<DigestedFile>(destination, folder_.add(entry.name), contents)});
-  }
-
-  void finish_oldest() {
-    open_files_.front().entry->sha256 = open_files_.front().file->commit();
-    open_files_.pop_front();
+    AtomicFile file(path_ / name, folder_.add(name));
+    std::string digest = write_with_digest(contents, file);
+    file.commit();
+    return {name, std::move(digest)};
   }
 
   std::vector<std::string> obsolete_files() const {
@@ -148,8 +150,6 @@ class PipelineWriter {
   std::string prefix_;
   std::set<fs::path> sources_;
   AtomicFolder folder_;
-  /// Written, and still being hashed and put on the disk. The oldest is first.
-  std::deque<OpenFile> open_files_;
 };
 
 }  // namespace

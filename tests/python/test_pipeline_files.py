@@ -22,7 +22,7 @@ MIB = 1 << 20
 
 @pytest.fixture(scope="module")
 def widening(tmp_path_factory):
-    """Three layers of 1, 4 and 16 MiB, with external data. Each stage takes longer to write."""
+    """Three layers of 1, 4 and 16 MiB, with external data. Only the last passes 10 MiB."""
     g = Graph()
     x = g.input(g.floats(1, 256))
     for name, shape in ("a", (256, 1024)), ("b", (1024, 1024)), ("c", (1024, 4096)):

@@ -1,0 +1,95 @@
+#include "format/file_digest.h"
+
+#include <algorithm>
+#include <future>
+#include <vector>
+
+#include "base/mapped_file.h"
+#include "base/memory.h"
+#include "format/sha256.h"
+
+namespace kerf {
+namespace {
+
+/// It stays in a core's cache between being read and being hashed.
+constexpr size_t kPieceBytes = size_t{256} << 10;
+constexpr size_t kBlockBytes = size_t{2} << 20;
+
+/// Gathers bytes into blocks of whole pages, and writes each on another thread.
+class BlockWriter {
+ public:
+  explicit BlockWriter(AtomicFile& file) : file_(file) {}
+
+  void write(std::string_view bytes) {
+    while (!bytes.empty()) {
+      const size_t count = bytes.copy(filling() + filled_, kBlockBytes - filled_);
+      bytes.remove_prefix(count);
+      filled_ += count;
+      if (filled_ == kBlockBytes) send_block();
+    }
+  }
+
+  void finish() {
+    await_block();
+    file_.write({filling(), filled_});
+  }
+
+ private:
+  char* filling() const { return reinterpret_cast<char*>(filling_.get()); }
+
+  void send_block() {
+    await_block();
+    const std::string_view block(filling(), kBlockBytes);
+    written_ = std::async([this, block] { file_.write_direct(block); });
+    std::swap(filling_, sent_);
+    filled_ = 0;
+  }
+
+  void await_block() {
+    if (written_.valid()) written_.get();
+  }
+
+  AtomicFile& file_;
+  std::shared_ptr<std::byte> filling_ = allocate_pages(kBlockBytes);
+  std::shared_ptr<std::byte> sent_ = allocate_pages(kBlockBytes);
+  size_t filled_ = 0;
+  /// Last, since its end waits for the thread that reads `sent_`.
+  std::future<void> written_;
+};
+
+}  // namespace
+
+std::string digest_of_file(const std::filesystem::path& path) {
+  const MappedFile file(path);
+  const MappedFile::Reader reader(file);
+  Sha256 digest;
+  std::vector<char> buffer(std::min(kPieceBytes, file.view().size()));
+  for (size_t done = 0; done < file.view().size(); done += kPieceBytes) {
+    const std::string_view piece = file.view().substr(done, kPieceBytes);
+    reader.copy(piece, buffer.data());
+    digest.update({buffer.data(), piece.size()});
+  }
+  return digest.finish();
+}
+
+std::string write_with_digest(const Message& contents, AtomicFile& file) {
+  Sha256 digest;
+  if (contents.size() <= kBlockBytes) {
+    const std::string bytes = contents.to_string();
+    file.write(bytes);
+    digest.update(bytes);
+    return digest.finish();
+  }
+  file.reserve(contents.size());
+  BlockWriter writer(file);
+  contents.write_to([&](std::string_view bytes) {
+    for (size_t done = 0; done < bytes.size(); done += kPieceBytes) {
+      digest.update(bytes.substr(done, kPieceBytes));
+      writer.write(bytes.substr(done, kPieceBytes));
+    }
+  });
+  writer.finish();
+  return digest.finish();
+}
+
+}  // namespace kerf
