@@ -67,18 +67,35 @@ class MemorySearch {
     return true;
   }
 
-  /// How many of the candidates a stage can reach. Need mostly grows with the stage, so this takes
-  /// strides that double, and then bisects the last.
+  /// How many of the candidates a stage can reach, to within 0.4%. Need grows about evenly with the
+  /// stage, and each trial takes a plan, so the next is placed by the needs of the earlier ones.
   size_t count_reachable(size_t begin, std::span<const size_t> candidates, size_t size) {
-    const auto fits = [&](size_t end) { return need(begin, end) <= size; };
-    size_t reached = 0;
-    for (size_t stride = 16; reached < candidates.size(); stride *= 2) {
-      const auto next = candidates.subspan(reached, std::min(stride, candidates.size() - reached));
-      if (!fits(next.back()))
-        return reached + (std::ranges::partition_point(next, fits) - next.begin());
-      reached += next.size();
+    struct Trial {
+      size_t count;
+      double need;
+    };
+    const auto room = static_cast<double>(size);
+    Trial fitting{0, 0};
+    std::optional<Trial> failing;
+    const auto next_count = [&] {
+      const auto known = static_cast<double>(fitting.count);
+      if (!failing)
+        return fitting.count == 0 ? 16 : known * std::clamp(1.1 * room / fitting.need, 1.5, 16.0);
+      const double part = (room - fitting.need) / (failing->need - fitting.need);
+      return known + std::clamp(part, 0.125, 0.875) * (static_cast<double>(failing->count) - known);
+    };
+    size_t most = candidates.size();
+    while (fitting.count < most && !(failing && most - fitting.count <= fitting.count / 256)) {
+      const size_t count = std::clamp(static_cast<size_t>(next_count()), fitting.count + 1, most);
+      const Trial trial{count, static_cast<double>(need(begin, candidates[count - 1]))};
+      if (trial.need <= room) {
+        fitting = trial;
+      } else {
+        failing = trial;
+        most = count - 1;
+      }
     }
-    return reached;
+    return fitting.count;
   }
 
   /// Makes each stage as long as it can be. Stops short where no stage fits.
