@@ -72,6 +72,9 @@ struct WeightDiff {
   std::optional<WeightInfo> b;
   /// Absent unless the shapes agree, apart from axes of size 1, and the types can be compared.
   std::optional<WeightDistance> distance;
+  /// The elements of each side as text, such as "[1, -1]", if there are only a few.
+  std::optional<std::string> elements_a = {};
+  std::optional<std::string> elements_b = {};
 };
 
 /// An input or an output of the model that is removed, added or changed, as for NodeDiff.

@@ -37,17 +37,9 @@ std::string format_item(const std::vector<Item>& items, size_t most = SIZE_MAX) 
 }
 
 Description description_of(const WeightPtr& weight) {
-  const ElementType type = weight->type();
-  const std::string form = std::string(to_string(type)) + format_shape(weight->shape());
-  if (weight->size() > kMostElementsShown || !is_convertible(type)) return {form};
-  const Tensor values = weight->values();
-  const auto with = [&](const auto& elements) {
-    return Description{form + " " +
-                       (elements.size() == 1 ? format_item(elements[0]) : format_item(elements))};
-  };
-  if (type == ElementType::Float64) return with(to_vector<double>(values));
-  if (type == ElementType::UInt64) return with(to_vector<uint64_t>(values));
-  return is_floating(type) ? with(to_vector<float>(values)) : with(to_vector<int64_t>(values));
+  const std::optional<std::string> elements = format_elements(*weight);
+  return {std::string(to_string(weight->type())) + format_shape(weight->shape()) +
+          (elements ? " " + *elements : "")};
 }
 
 Description description_of(const std::vector<WeightPtr>& weights) {
@@ -91,6 +83,18 @@ std::string format_value(const AttributeSummary& attribute, size_t most_items) {
         }
       },
       attribute.value);
+}
+
+std::optional<std::string> format_elements(const Weight& weight) {
+  const ElementType type = weight.type();
+  if (weight.size() > kMostElementsShown || !is_convertible(type)) return std::nullopt;
+  const Tensor values = weight.values();
+  const auto format = [](const auto& elements) {
+    return elements.size() == 1 ? format_item(elements[0]) : format_item(elements);
+  };
+  if (type == ElementType::Float64) return format(to_vector<double>(values));
+  if (type == ElementType::UInt64) return format(to_vector<uint64_t>(values));
+  return is_floating(type) ? format(to_vector<float>(values)) : format(to_vector<int64_t>(values));
 }
 
 }  // namespace kerf

@@ -54,6 +54,16 @@ size_t fitting_bytes(std::string_view text, size_t width) {
   return end;
 }
 
+/// The last space after the start, or npos. One within a shape's brackets comes second.
+size_t last_break(std::string_view text) {
+  const size_t space = text.rfind(' ');
+  if (space == std::string_view::npos || space == 0) return std::string_view::npos;
+  const size_t bracket = text.find_last_of("[]", space);
+  if (bracket == std::string_view::npos || text[bracket] == ']') return space;
+  const size_t earlier = text.rfind(' ', bracket);
+  return earlier == std::string_view::npos || earlier == 0 ? space : earlier;
+}
+
 }  // namespace
 
 size_t display_width(std::string_view text) {
@@ -84,8 +94,11 @@ std::vector<std::string_view> wrapped(std::string_view text, size_t width) {
     size_t end = fitting_bytes(text, std::max<size_t>(width, 2));
     size_t next = end;
     if (end < text.size()) {
-      const size_t space = text.substr(0, end + 1).rfind(' ');
-      if (space != std::string_view::npos && space > 0) next = (end = space) + 1;
+      const size_t space = last_break(text.substr(0, end + 1));
+      if (space != std::string_view::npos) {
+        end = space;
+        next = space + 1;
+      }
     }
     lines.push_back(text.substr(0, end));
     text.remove_prefix(next);

@@ -61,7 +61,8 @@ void Table::write_cells(const Row& row, const std::vector<size_t>& widths,
     if (widths[i] == 0) continue;
     text.append(kGap, ' ');
     column += kGap;
-    if (i + 1 == widths.size() && alignment_[i] == 'l') {
+    const bool has_words = row.cells[i].find(' ') != std::string::npos;
+    if (i + 1 == widths.size() && alignment_[i] == 'l' && has_words) {
       const std::vector<std::string_view> lines = wrapped(row.cells[i], widths[i]);
       for (size_t line = 0; line < lines.size(); ++line) {
         if (line > 0) text.append("\n").append(column, ' ');

@@ -8,8 +8,9 @@ namespace kerf {
 
 /// Rows of text in aligned columns. Cells are made printable, so they may hold any name.
 ///
-/// Under a TextWidth, the widest columns of text give way: the last column wraps, and cells of the
-/// others lose their middles. Numbers are never cut, and a column without any text takes no room.
+/// Under a TextWidth, the widest columns of text give way: the last column wraps if it has
+/// several words, and other cells lose their middles. Numbers are never cut, and a column without
+/// any text takes no room.
 class Table {
  public:
   /// `alignment` has an 'l' for each column of text, and an 'r' for each of numbers.

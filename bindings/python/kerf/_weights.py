@@ -11,8 +11,8 @@ from kerf._display import format_type, html_table
 class Weights(Mapping[str, Array]):
     """Weights by name. Each is a read-only view, and its pages are read when they are touched.
 
-    A view keeps the file mapped, so it may outlive its model. Only weights that the file does not
-    hold as an array are decoded: strings, sparse ones, types of under 8 bits, and lists of integers.
+    A view keeps the file mapped, so it may outlive its model. Only what the file does not hold as
+    an array is decoded: strings, sparse weights, types of under 8 bits, and lists of integers.
     """
 
     def __init__(self, model: _core.Model, *, initializers_only: bool = False) -> None:

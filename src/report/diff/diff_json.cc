@@ -60,6 +60,8 @@ Json distance_json(const WeightDistance& distance) {
 
 Json weight_diff_json(const WeightDiff& weight) {
   Json result = sides_json(weight, json::weight_json);
+  if (weight.a) result["a"]["elements"] = or_null(weight.elements_a);
+  if (weight.b) result["b"]["elements"] = or_null(weight.elements_b);
   result["distance"] = weight.distance ? distance_json(*weight.distance) : Json();
   return result;
 }

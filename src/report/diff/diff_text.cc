@@ -8,6 +8,7 @@
 #include "kerf/diff.h"
 #include "report/listings.h"
 #include "report/table.h"
+#include "tensor/shape.h"
 
 namespace kerf {
 namespace {
@@ -88,41 +89,39 @@ void add_row(Table& table, const PortDiff& port) {
   }
 }
 
-/// What an added or removed node gives, and from what.
-std::string format_role(const NodePlace& place) {
+void add_row(Table& table, const NodeDiff& node) {
+  const NodePlace& place = node.b ? *node.b : *node.a;
   std::vector<std::string> results;
   for (const TensorInfo& result : place.results) results.push_back(describe(result));
+  table.add({mark_of(node), format_stage(node), node.op_type, format_names(node),
+             node.a && node.b ? "" : join(results, ", ")});
+  for (const Difference& change : node.changes) table.add_note(format_change(change));
   std::vector<std::string> inputs = place.inputs;
   std::erase(inputs, "");
-  return join(results, ", ") + (inputs.empty() ? "" : " from " + join(inputs, ", "));
-}
-
-void add_row(Table& table, const NodeDiff& node) {
-  table.add({mark_of(node), format_stage(node), node.op_type, format_names(node),
-             node.a && node.b ? format_change(node.changes.front())
-                              : format_role(node.a ? *node.a : *node.b)});
-  for (size_t i = 1; i < node.changes.size(); ++i)
-    table.add({"", "", "", "", format_change(node.changes[i])});
+  if (!node.a && !inputs.empty()) table.add_note("reads " + join(inputs, ", "));
 }
 
 std::string format_distance(const WeightDiff& weight) {
   const WeightDistance& distance = *weight.distance;
   if (distance.changed_elements == 0) return "the same values";
-  size_t size = 1;
-  for (const int64_t extent : weight.a->shape) size *= static_cast<size_t>(extent);
+  const size_t size = element_count(weight.a->shape);
   std::string text = fmt::format("{} of {} changed", distance.changed_elements, size);
   if (weight.a->type == ElementType::String) return text;
   text +=
       fmt::format(", by up to {:.3g} ({:.2g} of the largest)", distance.largest, distance.relative);
   if (distance.cosine_similarity && size > 1)
-    text += fmt::format(", cosine {:.6g}", *distance.cosine_similarity);
+    text += fmt::format(", cosine {:.6f}", *distance.cosine_similarity);
   return text;
 }
 
 void add_row(Table& table, const WeightDiff& weight) {
   table.add(
       {mark_of(weight), format_stage(weight), format_names(weight), both(weight, format_type)});
-  if (weight.distance) table.add_note(format_distance(weight));
+  if (weight.elements_a && weight.elements_b && weight.elements_a != weight.elements_b) {
+    table.add_note(*weight.elements_a + " -> " + *weight.elements_b);
+  } else if (weight.distance) {
+    table.add_note(format_distance(weight));
+  }
 }
 
 template <typename Entry>
@@ -177,11 +176,12 @@ std::string verdict(const DiffReport& report) {
   std::string text = !report.same_structure ? "The structure differs."
                      : report.same_weights  ? "The structure and the weights are the same."
                                             : "The structure is the same, and the weights differ.";
-  if (!report.renamed_nodes.empty() || !report.renamed_tensors.empty()) {
-    text += fmt::format(" Renamed: {} and {}.", counted(report.renamed_nodes.size(), "node"),
-                        counted(report.renamed_tensors.size(), "tensor"));
-  }
-  return text;
+  std::vector<std::string> renamed;
+  if (!report.renamed_nodes.empty())
+    renamed.push_back(counted(report.renamed_nodes.size(), "node"));
+  if (!report.renamed_tensors.empty())
+    renamed.push_back(counted(report.renamed_tensors.size(), "tensor"));
+  return renamed.empty() ? text : text + " Renamed: " + join(renamed, " and ") + ".";
 }
 
 }  // namespace

@@ -162,10 +162,11 @@ class Matcher {
         b_(b, ports, &PortPair::b) {}
 
   void run() {
-    const auto names = [](const Context& c) { return c.names; };
-    const std::vector<Pair> namesakes = unique_pairs(names);
-    if (namesakes.size() == std::max(a_.order().size(), b_.order().size()))
-      return join_all(namesakes);
+    const std::vector<Pair> equally_wired = unique_pairs([](const Context& c) { return c.names; });
+    if (equally_wired.size() == std::max(a_.order().size(), b_.order().size()))
+      return join_all(equally_wired);
+    const std::vector<Pair> namesakes =
+        unique_pairs([](const Context& c) { return c.keys().label; });
 
     // This matches all of two graphs that differ only in names and in the order of their nodes.
     join_unique([](const Context& c) { return mix(c.whole(), c.names); });
@@ -176,7 +177,10 @@ class Matcher {
     join_unique([](const Context& c) { return telling_content(*c.vertex); });
     spread([](const Context& c) { return mix(c.keys().content, c.keys().label); });
     trusts_names_ = are_names_steady(namesakes);
-    if (trusts_names_) join_all(namesakes);
+    if (trusts_names_) {
+      join_all(equally_wired);
+      join_all(namesakes);
+    }
     join_unique([](const Context& c) { return c.upstream; });
     join_unique([](const Context& c) { return c.downstream; });
     spread([](const Context& c) { return c.keys().content; });
@@ -186,8 +190,6 @@ class Matcher {
     spread([](const Context& c) { return c.keys().form; });
     spread([](const Context& c) { return c.keys().kind; });
     align_gaps({a_.order().rbegin(), a_.order().rend()}, {b_.order().rbegin(), b_.order().rend()});
-    if (trusts_names_)
-      join_unique([](const Context& c) { return mix(c.keys().kind, c.keys().label); });
   }
 
  private:
@@ -212,16 +214,17 @@ class Matcher {
   /// Exporters that number their nodes give the old names to other nodes after any edit. That shows
   /// where weights have matched a node to another than its namesake, or where a name has gone to
   /// another operator.
-  bool are_names_steady(const std::vector<Pair>& namesakes) const {
-    const auto is_misleading = [](const Pair& pair) {
-      return pair.first->twin != pair.second && (pair.first->twin || pair.second->twin);
-    };
-    if (std::ranges::any_of(namesakes, is_misleading)) return false;
-    const std::vector<Pair> labelled =
-        unique_pairs([](const Context& c) { return c.keys().label; });
-    const auto moved = std::ranges::count_if(
-        labelled, [](const Pair& pair) { return pair.first->keys.kind != pair.second->keys.kind; });
-    return 4 * moved <= std::ssize(labelled);
+  static bool are_names_steady(const std::vector<Pair>& namesakes) {
+    size_t open = 0;
+    size_t moved = 0;
+    for (const auto& [a, b] : namesakes) {
+      if (a->twin == b) continue;
+      const bool is_one_kind = a->keys.kind == b->keys.kind;
+      if (is_one_kind && (a->twin || b->twin)) return false;
+      ++open;
+      moved += size_t{!is_one_kind};
+    }
+    return 4 * moved <= open;
   }
 
   /// Copies of unused nodes may be paired in any way, so long as their neighbours follow suit.

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "report/attribute_text.h"
 #include "report/diff/weight_distance.h"
 #include "report/weight_list.h"
 
@@ -38,8 +39,7 @@ std::optional<size_t> WeightPairs::pair(const Edge& a, const Edge& b) {
   DiffReport& report = diff_.report;
   if (a.name() != b.name()) report.renamed_tensors.emplace_back(a.name(), b.name());
   if (are_equal(*a.weight, *b.weight)) return std::nullopt;
-  report.weights.push_back(
-      {info_in(diff_.a, a), info_in(diff_.b, b), distance_between(*a.weight, *b.weight)});
+  add_difference(&a, &b);
   return entry->second = report.weights.size() - 1;
 }
 
@@ -63,11 +63,24 @@ void WeightPairs::finish() {
   pair_rest_by(
       [](const Edge& edge) { return mix(hash_text(edge.graph->scope), hash_text(edge.name())); });
   for (const Edge* a : weights_a_) {
-    if (!paired_.contains(a)) diff_.report.weights.push_back({info_in(diff_.a, *a), {}, {}});
+    if (!paired_.contains(a)) add_difference(a, nullptr);
   }
   for (const Edge* b : weights_b_) {
-    if (!paired_.contains(b)) diff_.report.weights.push_back({{}, info_in(diff_.b, *b), {}});
+    if (!paired_.contains(b)) add_difference(nullptr, b);
   }
+}
+
+void WeightPairs::add_difference(const Edge* a, const Edge* b) {
+  WeightDiff& entry = diff_.report.weights.emplace_back();
+  if (a) {
+    entry.a = info_in(diff_.a, *a);
+    entry.elements_a = format_elements(*a->weight);
+  }
+  if (b) {
+    entry.b = info_in(diff_.b, *b);
+    entry.elements_b = format_elements(*b->weight);
+  }
+  if (a && b) entry.distance = distance_between(*a->weight, *b->weight);
 }
 
 }  // namespace kerf::matching

@@ -30,6 +30,7 @@ class WeightPairs {
 
  private:
   void pair_rest_by(FunctionRef<Hash(const Edge&)> key_of);
+  void add_difference(const Edge* a, const Edge* b);
 
   ModelDiff& diff_;
   std::vector<const Edge*> weights_a_;
