@@ -3,6 +3,7 @@ project(kerf VERSION 0.1.0 DESCRIPTION "Opens, cuts and runs ONNX models" LANGUA
 
 option(KERF_BUILD_PROGRAM "Build the kerf program" ON)
 option(KERF_BUILD_PYTHON "Build the Python module" OFF)
+option(KERF_BUILD_VIEWER "Build the page of `kerf view`, if npm is there" ON)
 option(KERF_BUILD_TESTS "Build the C++ tests and the examples" OFF)
 option(KERF_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
 
@@ -22,6 +23,7 @@ string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
+include(cmake/Viewer.cmake)
 
 add_library(kerf_warnings INTERFACE)
 target_compile_options(kerf_warnings INTERFACE

@@ -66,6 +66,7 @@ inline constexpr int kExitUsage = 2;
 std::unique_ptr<Command> info_command();
 std::unique_ptr<Command> check_command();
 std::unique_ptr<Command> diff_command();
+std::unique_ptr<Command> view_command();
 std::unique_ptr<Command> run_command();
 std::unique_ptr<Command> bench_command();
 std::unique_ptr<Command> split_command();

@@ -19,6 +19,7 @@ class Diff final : public Command {
     arguments.text("A", "PATH", first_,
                    "The old one: a model, a split's folder or its pipeline.json");
     arguments.text("B", "PATH", second_, "The new one, likewise");
+    arguments.text("-o,--output", "OUT.html", output_, "Also draw the differences, as one page");
     arguments.flag("--all", shows_all_, "Do not shorten long lists on a terminal");
     arguments.flag("--exit-code", fails_on_difference_,
                    "Exit with 1 if the structure or the weights differ");
@@ -30,7 +31,7 @@ class Diff final : public Command {
   void run() override {
     const Pipeline first = Pipeline::open(first_);
     const Pipeline second = Pipeline::open(second_);
-    const DiffReport report = diff(first, second);
+    const DiffReport report = output_.empty() ? diff(first, second) : draw(first, second);
     const bool is_shortened = !shows_all_ && TextWidth::current() > 0;
     std::cout << (json_ ? to_json(report)
                         : to_text(report, is_shortened ? kMostRowsOnTerminal : SIZE_MAX))
@@ -40,8 +41,15 @@ class Diff final : public Command {
   }
 
  private:
+  DiffReport draw(const Pipeline& first, const Pipeline& second) const {
+    DiffView drawn = view_diff(first, second);
+    drawn.page.save(output_);
+    return std::move(drawn.report);
+  }
+
   std::string first_;
   std::string second_;
+  std::string output_;
   bool shows_all_ = false;
   bool fails_on_difference_ = false;
   bool json_ = false;

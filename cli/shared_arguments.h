@@ -24,6 +24,7 @@ class InputArguments {
   /// The sizes, and also files and the seed.
   void declare_all(Arguments& arguments);
 
+  bool is_empty() const { return files_.empty() && shapes_.empty() && dims_.empty(); }
   /// Reads the files. A value without `NAME=` is for the model's only input.
   SampleOptions resolve(const Pipeline& model) const;
 

@@ -30,6 +30,7 @@ target_link_libraries(kerf_format PUBLIC protozero::protozero OpenSSL::Crypto ZL
 target_link_libraries(kerf_weights PRIVATE ZLIB::ZLIB)
 target_link_libraries(kerf_pipeline PRIVATE nlohmann_json::nlohmann_json)
 target_link_libraries(kerf_report PRIVATE nlohmann_json::nlohmann_json)
+kerf_embed_viewer(report/view/page_html.cc)
 
 if(NOT SKBUILD)
   install(TARGETS kerf)

@@ -15,6 +15,7 @@
 #include "stream.h"
 #include "text_caster.h"
 #include "transform.h"
+#include "view.h"
 
 namespace kerf {
 namespace {
@@ -243,6 +244,7 @@ NB_MODULE(_core, module) {
   kerf::python::bind_inspection(module);
   kerf::python::bind_transforms(module);
   kerf::python::bind_split(module);
+  kerf::python::bind_view(module);
   kerf::python::bind_convert(module);
   kerf::python::bind_editor(module);
 }

@@ -8,6 +8,15 @@
 
 namespace kerf {
 
+/// A node that one of a report's errors or warnings is about.
+struct FaultyNode {
+  /// Its name, or failing that its first output's.
+  std::string label;
+  /// Its first output, which tells nodes of one name apart. Empty if that is not known.
+  std::string result;
+  std::string message;
+};
+
 struct CheckReport {
   /// What breaks the rules of ONNX, each with its place and its remedy.
   std::vector<std::string> errors;
@@ -15,6 +24,7 @@ struct CheckReport {
   std::vector<std::string> warnings;
   /// Whether Kerf expects to run the model.
   bool will_run = true;
+  std::vector<FaultyNode> faulty_nodes = {};
 };
 
 /// Finds the faults of a model's structure, types, shapes and versions, without running it or

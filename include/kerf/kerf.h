@@ -23,4 +23,5 @@
 #include "kerf/terminal.h"
 #include "kerf/text.h"
 #include "kerf/verification.h"
+#include "kerf/view.h"
 #include "kerf/weights.h"

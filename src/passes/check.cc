@@ -15,10 +15,33 @@
 namespace kerf {
 namespace {
 
-void note(const Error& error, CheckReport& report) {
+using Culprits = std::vector<FaultyNode>;
+
+/// Adds the user's nodes that this one stands for.
+void add_culprit(const Node& node, Culprits& culprits) {
+  const bool is_original = node.origins.empty() && node.output();
+  for (std::string& label : node.original_labels())
+    culprits.push_back({std::move(label), is_original ? node.output()->name() : "", ""});
+}
+
+Culprits culprits_of(const Node& node) {
+  Culprits culprits;
+  add_culprit(node, culprits);
+  return culprits;
+}
+
+void blame(Culprits culprits, const std::string& message, CheckReport& report) {
+  for (FaultyNode& culprit : culprits) {
+    culprit.message = message;
+    report.faulty_nodes.push_back(std::move(culprit));
+  }
+}
+
+void note(const Error& error, CheckReport& report, Culprits culprits = {}) {
   (error.code() == ErrorCode::Unsupported ? report.warnings : report.errors)
       .emplace_back(error.what());
   report.will_run = false;
+  blame(std::move(culprits), error.what(), report);
 }
 
 class Checker {
@@ -47,24 +70,31 @@ class Checker {
 
     Graph graph = seeded_copy(model.graph);
     check_graph(graph);
-    for (const auto& [name, labels] : unknown_) {
+    for (const auto& [name, culprits] : unknown_) {
+      std::vector<std::string> labels;
+      for (const FaultyNode& culprit : culprits) labels.push_back(culprit.label);
       note(Error(ErrorCode::Unsupported, fmt::format("Kerf has no operator {}, as in {}; export "
                                                      "the model without it, or register your own",
                                                      name, quote_list(labels))),
-           report_);
+           report_, culprits);
     }
     warn_about(
         stale_,
-        "declared with another shape than the computed one, which wins; infer the shapes again");
+        "declared with another shape than the computed one, which wins; infer the shapes again",
+        stale_producers_);
   }
 
  private:
-  void error(const std::string& message) { note(Error(ErrorCode::InvalidModel, message), report_); }
+  void error(const std::string& message, Culprits culprits = {}) {
+    note(Error(ErrorCode::InvalidModel, message), report_, std::move(culprits));
+  }
 
-  void warn_about(const std::vector<std::string>& names, std::string_view predicate) {
-    if (!names.empty())
-      report_.warnings.push_back(
-          fmt::format("{} {} {}", quote_list(names), names.size() == 1 ? "is" : "are", predicate));
+  void warn_about(const std::vector<std::string>& names, std::string_view predicate,
+                  Culprits culprits = {}) {
+    if (names.empty()) return;
+    report_.warnings.push_back(
+        fmt::format("{} {} {}", quote_list(names), names.size() == 1 ? "is" : "are", predicate));
+    blame(std::move(culprits), report_.warnings.back(), report_);
   }
 
   void check_versions(const ModelHeader& header) {
@@ -96,27 +126,32 @@ class Checker {
         if (output && output->declaration) check_declaration(*output);
       }
     }
-    warn_about(repeated, "the name of several nodes, so messages about them are ambiguous");
+    Culprits namesakes;
+    for (const std::string& name : repeated) namesakes.push_back({name, "", ""});
+    warn_about(repeated, "the name of several nodes, so messages about them are ambiguous",
+               std::move(namesakes));
   }
 
   void check_node(const Node& node) {
     if (node.opset == 0 && !node.function) {
       error(fmt::format("{}: the model does not import its domain {}; add that to its opsets",
-                        node.describe(), quote(node.domain)));
+                        node.describe(), quote(node.domain)),
+            culprits_of(node));
       return;
     }
     if (!knows_opset_ && node.domain.empty()) return;
     try {
       if (!BoundOperator::exists_for(node)) {
-        unknown_[quote(node.domain.empty() ? node.op_type : node.domain + "." + node.op_type)]
-            .push_back(node.label());
+        add_culprit(
+            node,
+            unknown_[quote(node.domain.empty() ? node.op_type : node.domain + "." + node.op_type)]);
         if (const Schema* schema = Schema::find(node))
           with_context([&] { return node.describe(); }, [&] { schema->check(node); });
       } else {
         infer_node(node, Hints::Ignored);
       }
     } catch (const Error& fault) {
-      note(fault, report_);
+      note(fault, report_, culprits_of(node));
     }
     for (const Attribute& attribute : node.attributes) {
       if (!std::holds_alternative<GraphPtr>(attribute.value)) continue;
@@ -140,17 +175,20 @@ class Checker {
       report_.errors.push_back(fmt::format(
           "{} is declared as {}, but {} gives {}; mend the declaration", quote(value.name()),
           declared.describe(), value.producer()->describe(), computed.describe()));
+      blame(culprits_of(*value.producer()), report_.errors.back(), report_);
     } else if (declared.dims && computed.dims &&
                !std::ranges::equal(*declared.dims, *computed.dims, std::not_fn(differ))) {
       stale_.push_back(value.name());
+      add_culprit(*value.producer(), stale_producers_);
     }
   }
 
   CheckReport& report_;
   bool knows_opset_ = true;
   /// The nodes of each operator that Kerf lacks.
-  std::map<std::string, std::vector<std::string>> unknown_;
+  std::map<std::string, Culprits> unknown_;
   std::vector<std::string> stale_;
+  Culprits stale_producers_;
 };
 
 /// Prepares the node's kernel as if its weights were inputs, so that none is read or packed.
@@ -180,18 +218,19 @@ void check_model(const ModelDefinition& model, CheckReport& report) {
 }
 
 void check_kernels(Graph graph, CheckReport& report) {
-  const auto attempt = [&](const auto& work) {
+  const auto attempt = [&](const Node* node, const auto& work) {
     try {
       work();
       return true;
     } catch (const Error& fault) {
       // Any other fault may come from the made-up sizes.
-      if (fault.code() == ErrorCode::Unsupported) note(fault, report);
+      if (fault.code() == ErrorCode::Unsupported)
+        note(fault, report, node ? culprits_of(*node) : Culprits());
       return false;
     }
   };
-  if (!attempt([&] { expand_composites(graph); })) return;
-  for (const Node& node : graph.nodes()) attempt([&] { try_preparing(node); });
+  if (!attempt(nullptr, [&] { expand_composites(graph); })) return;
+  for (const Node& node : graph.nodes()) attempt(&node, [&] { try_preparing(node); });
 }
 
 }  // namespace kerf

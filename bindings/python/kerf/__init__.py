@@ -22,6 +22,7 @@ from kerf._options import ExecutionMode, GraphOptimizationLevel, RunOptions, Ses
 from kerf._session import InferenceSession, ModelMetadata, get_available_providers, get_device
 from kerf._split import extract, merge, split
 from kerf._split_model import load_model_mapped, split_model
+from kerf._view import Page, view
 from kerf._weights import Weights
 
 __version__ = _core.version()
@@ -40,6 +41,7 @@ __all__ = [
     "NodeArg",
     "OptimizedModel",
     "OrtValue",
+    "Page",
     "ReportedModel",
     "RunOptions",
     "SessionOptions",
@@ -64,4 +66,5 @@ __all__ = [
     "split",
     "split_model",
     "supported_operators",
+    "view",
 ]

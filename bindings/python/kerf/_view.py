@@ -1,0 +1,65 @@
+"""`kerf view` as a function."""
+
+import html
+import sys
+from pathlib import Path
+
+from kerf import _core
+from kerf._commands import Dims, Shapes, _samples
+from kerf._model import PathLike, PipelineSource, is_path, open_pipeline, to_path
+
+
+class Page:
+    """One HTML document that draws a model. A notebook shows it in place."""
+
+    def __init__(self, handle: _core.Page) -> None:
+        self._handle = handle
+
+    @property
+    def html(self) -> str:
+        return self._handle.html()
+
+    def save(self, path: PathLike) -> None:
+        self._handle.save(to_path(path))
+
+    def open(self) -> Path:
+        """Shows it in a browser, and returns the temporary file that it is in."""
+        return Path(self._handle.open())
+
+    def _repr_html_(self) -> str:
+        return (
+            f'<iframe srcdoc="{html.escape(self.html)}" sandbox="allow-scripts allow-downloads" '
+            'allow="clipboard-write" style="width: 100%; height: 640px; border: 0"></iframe>'
+        )
+
+
+def _deliver(handle: _core.Page, output: PathLike | None) -> Page:
+    page = Page(handle)
+    if output is not None:
+        page.save(output)
+    elif "ipykernel" not in sys.modules:
+        page.open()
+    return page
+
+
+def view(
+    model: PipelineSource,
+    output: PathLike | None = None,
+    *,
+    profile: PathLike | None = None,
+    statistics: bool = True,
+    shapes: Shapes | None = None,
+    dims: Dims | None = None,
+) -> Page:
+    """Draws a model or a pipeline, and saves the page as `output`.
+
+    Without `output` it opens a browser, or in a notebook shows the page in place. `profile` is a
+    trace whose times colour the nodes. Without `statistics`, the weights are not read.
+    """
+    # A file that is too faulty to be opened can still be drawn, though not at chosen sizes.
+    samples = _core.SampleOptions({}, {}, {}, 0)
+    if shapes or dims:
+        samples = _samples(open_pipeline(model), None, shapes, dims)
+    source = to_path(model) if is_path(model) else open_pipeline(model)
+    trace = "" if profile is None else to_path(profile)
+    return _deliver(_core.view(source, samples, trace, bool(statistics)), output)

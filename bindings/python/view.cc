@@ -1,0 +1,38 @@
+#include "view.h"
+
+#include "kerf/view.h"
+#include "text_caster.h"
+
+namespace kerf::python {
+namespace {
+
+namespace nb = nanobind;
+
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+
+template <typename Source>
+Page view_source(const Source& model, const SampleOptions& samples, const std::string& profile,
+                 bool has_statistics) {
+  return view(model, {.samples = samples, .profile = profile, .has_statistics = has_statistics});
+}
+
+std::string export_diff(const Pipeline& a, const Pipeline& b, const std::string& path) {
+  const DiffView drawn = view_diff(a, b);
+  drawn.page.save(path);
+  return to_json(drawn.report);
+}
+
+}  // namespace
+
+void bind_view(nb::module_& module) {
+  nb::class_<Page>(module, "Page")
+      .def("html", &Page::html)
+      .def(
+          "save", [](const Page& page, const std::string& path) { page.save(path); }, WithoutGil())
+      .def("open", [](const Page& page) { return page.open().string(); }, WithoutGil());
+  module.def("view", view_source<Pipeline>, WithoutGil());
+  module.def("view", view_source<std::string>, WithoutGil());
+  module.def("export_diff", export_diff, WithoutGil());
+}
+
+}  // namespace kerf::python

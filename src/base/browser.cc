@@ -1,0 +1,86 @@
+#include "base/browser.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <chrono>
+#include <cstdlib>
+#include <string>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+#include "base/fail.h"
+#include "base/text.h"
+
+extern char** environ;  // NOLINT(readability-redundant-declaration): macOS has it in no header.
+
+namespace kerf {
+namespace {
+
+#ifdef __APPLE__
+constexpr std::string_view kSystemOpener = "open";
+#else
+constexpr std::string_view kSystemOpener = "xdg-open";
+#endif
+
+/// An opener that finds no browser ends at once, while one that finds one may last as long as that.
+bool survives_start(pid_t process) {
+  using namespace std::chrono_literals;
+  for (auto waited = 0ms; waited < 1s; waited += 10ms) {
+    int status = 0;
+    if (waitpid(process, &status, WNOHANG) != 0) return status == 0;
+    std::this_thread::sleep_for(10ms);
+  }
+  return true;
+}
+
+/// `command` is words without quoting. The file takes the place of a "%s", or else comes last.
+bool start(std::string_view command, const std::string& file) {
+  std::vector<std::string> words;
+  for (const std::string_view word : split_text(command, ' '))
+    words.emplace_back(word == "%s" ? file : word);
+  if (words.empty()) return false;
+  if (command.find("%s") == std::string_view::npos) words.push_back(file);
+  std::vector<char*> arguments;
+  for (std::string& word : words) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+
+  // A browser must neither chatter in the terminal nor keep a caller's pipe open.
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+    posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
+  pid_t process = 0;
+  const int error =
+      posix_spawnp(&process, arguments[0], &actions, nullptr, arguments.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  return error == 0 && survives_start(process);
+}
+
+}  // namespace
+
+std::filesystem::path make_private_folder(std::string_view prefix) {
+  const std::filesystem::path parent = absolute(std::filesystem::temp_directory_path());
+  std::string name = (parent / prefix).string() + "XXXXXX";
+  if (!mkdtemp(name.data())) {
+    fail(ErrorCode::File, "cannot make a folder in {}: {}; set TMPDIR to another one",
+         quote(parent.string()), std::generic_category().message(errno));
+  }
+  return name;
+}
+
+void open_in_browser(const std::filesystem::path& file) {
+  const char* chosen = std::getenv("BROWSER");
+  for (const std::string_view command :
+       split_text(chosen && *chosen ? chosen : kSystemOpener, ':')) {
+    if (start(command, file.string())) return;
+  }
+  fail(ErrorCode::Unsupported, "no browser could be started; open {} yourself, or set BROWSER",
+       quote(file.string()));
+}
+
+}  // namespace kerf
