@@ -1,5 +1,7 @@
 #include "view.h"
 
+#include <nanobind/stl/pair.h>
+
 #include "kerf/view.h"
 #include "text_caster.h"
 
@@ -16,10 +18,12 @@ Page view_source(const Source& model, const SampleOptions& samples, const std::s
   return view(model, {.samples = samples, .profile = profile, .has_statistics = has_statistics});
 }
 
-std::string export_diff(const Pipeline& a, const Pipeline& b, const std::string& path) {
+/// Returns the report as JSON, and as text.
+std::pair<std::string, std::string> export_diff(const Pipeline& a, const Pipeline& b,
+                                                const std::string& path) {
   const DiffView drawn = view_diff(a, b);
   drawn.page.save(path);
-  return to_json(drawn.report);
+  return {to_json(drawn.report), to_text(drawn.report)};
 }
 
 }  // namespace

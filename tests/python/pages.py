@@ -11,7 +11,8 @@ CASES = Path(__file__).parent.parent / "cases"
 # The middle of the visible line, in the window's pixels.
 POINT_ON_EDGE = """(edge) => {
   const path = edge.querySelector(".line");
-  const { x, y } = path.getPointAtLength(path.getTotalLength() / 2).matrixTransform(path.getScreenCTM());
+  const middle = path.getPointAtLength(path.getTotalLength() / 2);
+  const { x, y } = middle.matrixTransform(path.getScreenCTM());
   return [x, y];
 }"""
 

@@ -22,7 +22,7 @@ from kerf._options import ExecutionMode, GraphOptimizationLevel, RunOptions, Ses
 from kerf._session import InferenceSession, ModelMetadata, get_available_providers, get_device
 from kerf._split import extract, merge, split
 from kerf._split_model import load_model_mapped, split_model
-from kerf._view import Page, view
+from kerf._view import Page, export_graph_diff, view
 from kerf._weights import Weights
 
 __version__ = _core.version()
@@ -52,6 +52,7 @@ __all__ = [
     "compare",
     "convert",
     "diff",
+    "export_graph_diff",
     "extract",
     "get_available_providers",
     "get_device",

@@ -1,11 +1,12 @@
-"""`kerf view` as a function."""
+"""`kerf view`, and the page of `kerf diff`, as functions."""
 
 import html
 import sys
 from pathlib import Path
 
 from kerf import _core
-from kerf._commands import Dims, Shapes, _samples
+from kerf._commands import Dims, Report, Shapes, _samples
+from kerf._display import PrintedReport
 from kerf._model import PathLike, PipelineSource, is_path, open_pipeline, to_path
 
 
@@ -33,15 +34,6 @@ class Page:
         )
 
 
-def _deliver(handle: _core.Page, output: PathLike | None) -> Page:
-    page = Page(handle)
-    if output is not None:
-        page.save(output)
-    elif "ipykernel" not in sys.modules:
-        page.open()
-    return page
-
-
 def view(
     model: PipelineSource,
     output: PathLike | None = None,
@@ -62,4 +54,14 @@ def view(
         samples = _samples(open_pipeline(model), None, shapes, dims)
     source = to_path(model) if is_path(model) else open_pipeline(model)
     trace = "" if profile is None else to_path(profile)
-    return _deliver(_core.view(source, samples, trace, bool(statistics)), output)
+    page = Page(_core.view(source, samples, trace, bool(statistics)))
+    if output is not None:
+        page.save(output)
+    elif "ipykernel" not in sys.modules:
+        page.open()
+    return page
+
+
+def export_graph_diff(a: PipelineSource, b: PipelineSource, output: PathLike) -> Report:
+    """Saves a page that draws `b` with its differences from `a`. Returns `kerf.diff`'s report."""
+    return PrintedReport(_core.export_diff(open_pipeline(a), open_pipeline(b), to_path(output)))

@@ -55,7 +55,10 @@ export class Camera {
 
   /** Shows the whole area if it can be read so, and else its top, around `x`. */
   start(area: Rect, x: number): void {
-    if (this.scaleFitting(area) >= READABLE_SCALE) return this.fit(area);
+    if (this.scaleFitting(area) >= READABLE_SCALE) {
+      this.fit(area);
+      return;
+    }
     this.scale = READABLE_SCALE;
     const { width } = this.view;
     const middle = area.width <= width ? centerOf(area).x : x;

@@ -47,7 +47,10 @@ export class Canvas {
     this.drawing.clear();
     this.drawn = undefined;
     const box = anchor && this.state.scene.boxShowing(anchor.item);
-    if (!box) return this.start();
+    if (!box) {
+      this.start();
+      return;
+    }
     const { scale } = this.camera;
     this.camera.drag((centerOf(anchor).x - centerOf(box).x) * scale, (anchor.y - box.y) * scale);
     if (!box.item.isOpen && !contains(this.camera.view, box)) this.camera.centerOn(centerOf(box));
@@ -68,7 +71,10 @@ export class Canvas {
   private click(event: MouseEvent): void {
     const target = event.target as Element;
     const owner = this.drawing.ownerOf(target);
-    if (!owner) return this.state.select(undefined);
+    if (!owner) {
+      this.state.select(undefined);
+      return;
+    }
     if ("item" in owner) {
       this.state.select(owner.item);
       const toggles = target.closest(".toggle") ? event.detail < 2 : event.detail === 2;

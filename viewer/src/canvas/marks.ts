@@ -1,9 +1,10 @@
 // Shows the state on shapes that are drawn already.
-import { setAttributes, svg } from "../dom";
+import { setAttributes } from "../dom";
 import { heatColor } from "../heat";
 import type { Box, Edge } from "../layout/scene";
 import type { Tensor } from "../model/model";
 import type { State } from "../state";
+import { drawFigure } from "./shapes";
 
 /** The colours of stages in styles/theme.css, which repeat after this many. */
 export const STAGE_COLORS = 4;
@@ -20,15 +21,7 @@ export function markBox(element: SVGGElement, box: Box, state: State): void {
     style: heat && value !== undefined && `--heat: ${heatColor(value, heat.most)}`,
   });
   element.querySelector(":scope > .figure")?.remove();
-  if (heat && value) {
-    element.append(
-      svg(
-        "text",
-        { class: "figure", x: box.width, y: -4, "text-anchor": "end" },
-        heat.measure.format(value),
-      ),
-    );
-  }
+  if (heat && value) element.append(drawFigure(box, heat.measure.format(value)));
 }
 
 function crossesStages({ from, to }: Edge): boolean {

@@ -24,6 +24,11 @@ function translation({ x, y }: Point): string {
   return `translate(${x.toFixed(1)} ${y.toFixed(1)})`;
 }
 
+/** Frames alternate between two backgrounds. What lies on one needs to know which. */
+function isShaded(frame: Item | undefined): boolean {
+  return frame !== undefined && [...frame.ancestors()].length % 2 === 1;
+}
+
 function toggle({ item }: Box): SVGElement {
   const arrow = item.isOpen ? "M10 11.5l4 4l4-4" : "M12.5 9l4 4l-4 4";
   return svg(
@@ -135,6 +140,7 @@ export function drawBox(box: Box): SVGGElement {
       "data-name": nameOf(item),
       "data-family": item.node?.family,
       "data-change": item.change,
+      "data-shaded": item.isOpen && isShaded(item),
     },
     kind !== "frame" && svg("title", {}, nameOf(item)),
     kind === "group" && svg("rect", { class: "stack", x: 3, y: 3, width, height, rx }),
@@ -149,11 +155,34 @@ export function drawBox(box: Box): SVGGElement {
   );
 }
 
+/** A box's heat as a number: in a group's line of text, or on a tag at a node's corner. */
+export function drawFigure({ item, width, height }: Box, text: string): SVGGElement {
+  if (item.canOpen) {
+    const y = HEADER_HEIGHT + ROW_HEIGHT - 2;
+    return svg(
+      "g",
+      { class: "figure" },
+      svg("text", { x: width - PADDING, y, "text-anchor": "end" }, text),
+    );
+  }
+  return svg(
+    "g",
+    { class: "figure", transform: translation({ x: width - 8, y: height - 4 }) },
+    svg("rect", { width: textWidth(text, "small") + 14, height: 15, rx: 7.5 }),
+    svg("text", { x: 6, y: 11.2 }, text),
+  );
+}
+
 /** A frame lies below the edges, but its heading above them. */
 export function drawFrameHeading(box: Box): SVGGElement {
   const width = box.card.width - TOGGLE_WIDTH - 2 * PADDING + 6;
   const backing = svg("rect", { x: TOGGLE_WIDTH + PADDING - 8, y: 5, width, height: 17, rx: 4 });
-  return svg("g", { class: "heading", transform: translation(box) }, backing, ...heading(box));
+  return svg(
+    "g",
+    { class: "heading", "data-shaded": isShaded(box.item), transform: translation(box) },
+    backing,
+    ...heading(box),
+  );
 }
 
 /** It leaves and reaches each point vertically. */
@@ -206,13 +235,14 @@ export function drawEdge(edge: Edge, mostBytes: number): SVGGElement {
   );
 }
 
-export function drawLabel({ label, tensors }: Edge): SVGGElement | undefined {
+export function drawLabel({ label, tensors, from }: Edge): SVGGElement | undefined {
   if (!label) return undefined;
   const width = textWidth(label.text, "small") + 8;
   return svg(
     "g",
     {
       class: "label",
+      "data-shaded": isShaded(from?.parent),
       "data-name": mainTensor(tensors)?.name,
       transform: translation(label),
     },

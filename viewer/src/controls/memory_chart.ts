@@ -4,6 +4,7 @@ import { formatBytes } from "../format";
 import { at, clamp, entry, largest } from "../lists";
 import { liveBytes } from "../model/live_memory";
 import { labelOf, type Node } from "../model/model";
+import type { Item } from "../outline/item";
 import type { State } from "../state";
 
 /** The memory that is alive at each node, from the first to the last. */
@@ -69,7 +70,7 @@ export class MemoryChart {
   }
 
   private draw(): void {
-    const { model, validCut, selectedItem } = this.state;
+    const { model, outline, validCut, selectedItem } = this.state;
     const shown = this.pointed ?? this.peak;
     const figure = formatBytes(at(this.bytes, shown));
     this.reading.textContent = `${shown === this.peak ? "peak " : ""}${figure} at ${labelOf(at(model.sequence, shown))}`;
@@ -77,7 +78,7 @@ export class MemoryChart {
     const context = freshContext(this.picture);
     if (!context) return;
     const { clientWidth: width, clientHeight: height } = this.picture;
-    const selected = new Set(selectedItem?.nodes());
+    const selected = new Set<Item | undefined>(selectedItem?.walk());
     const colors = new Map<string, string>();
     let stage: number | undefined;
     for (let x = 0; x < width; ++x) {
@@ -85,7 +86,7 @@ export class MemoryChart {
       const node = at(model.sequence, step);
       stage = (validCut?.stageOf ?? this.stageOf).get(node) ?? stage;
       const plain = stage === undefined ? "chart" : `stage-${stage % STAGE_COLORS}`;
-      const name = step === this.pointed || selected.has(node) ? "accent" : plain;
+      const name = step === this.pointed || selected.has(outline.itemOf(node)) ? "accent" : plain;
       const bar = (at(this.bytes, step) / at(this.bytes, this.peak)) * (height - 2);
       context.fillStyle = entry(colors, name, () => themeColor(name));
       context.globalAlpha = name === "accent" ? 0.9 : 0.4;

@@ -99,7 +99,7 @@ export function cardOf(item: Item): Card {
   const lines = rows.map(
     (row) => textWidth(row.role, "small") + textWidth(row.text, "small") + PADDING,
   );
-  const width = Math.max(item.canOpen ? 140 : 30, heading, ...lines) + 2 * PADDING;
+  const width = Math.max(item.canOpen && !item.isOpen ? 140 : 30, heading, ...lines) + 2 * PADDING;
   const height = HEADER_HEIGHT + (rows.length > 0 ? rows.length * ROW_HEIGHT + 5 : 0);
   return { title, note, rows, width, height };
 }

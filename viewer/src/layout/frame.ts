@@ -6,7 +6,7 @@ import type { Item } from "../outline/item";
 import type { Hop, Outline } from "../outline/outline";
 import { type Card, cardOf, edgeLabel, HEADER_HEIGHT, LABEL_HEIGHT, textWidth } from "./cards";
 import { boundsOf, moved, type Point, type Rect, type Size } from "./geometry";
-import { type Layers, layOutLayers } from "./layers";
+import { type Connection, type Layers, layOutLayers } from "./layers";
 
 const MARGIN = 16;
 /** More tensors than this between two items are drawn as one edge. */
@@ -114,6 +114,31 @@ function attachment(box: Rect, toward: number): number {
   return center + reach * Math.tanh((toward - center) / (2 * reach + 1));
 }
 
+/**
+ * Edges go straight from the frame to the layers of `above` and `below`, so no box may lie beyond
+ * those. This gives unseen connections that pull in the boxes which do.
+ */
+function tiesToEnds(
+  { boxes }: Layers,
+  connections: Connection[],
+  above: number,
+  below: number,
+): Connection[] {
+  const sources = new Set(connections.map(({ from }) => from));
+  const targets = new Set(connections.map(({ to }) => to));
+  const tie = { weight: 1, label: { width: 1, height: 1 } };
+  return boxes
+    .slice(0, above)
+    .flatMap(({ top }, index) => [
+      ...(sources.has(above) && !targets.has(index) && top <= at(boxes, above).top
+        ? [{ ...tie, from: above, to: index }]
+        : []),
+      ...(targets.has(below) && !sources.has(index) && top >= at(boxes, below).top
+        ? [{ ...tie, from: index, to: below }]
+        : []),
+    ]);
+}
+
 function arrange(
   item: Item,
   frames: Frame[],
@@ -135,7 +160,10 @@ function arrange(
       height: at(lanes, index).some((lane) => lane.text) ? LABEL_HEIGHT : 1,
     },
   }));
-  const { boxes, routes } = layOutLayers(sizes, connections);
+  let layers = layOutLayers(sizes, connections);
+  const ties = item.parent ? tiesToEnds(layers, connections, above, below) : [];
+  if (ties.length > 0) layers = layOutLayers(sizes, [...connections, ...ties]);
+  const [boxes, routes] = [layers.boxes, layers.routes.slice(0, hops.length)];
   return {
     boxes: boxes.slice(0, frames.length),
     ways: routes.flatMap((route, index) => spread(at(lanes, index), route)),
