@@ -16,7 +16,7 @@ constexpr size_t kSafetyBytes = 2 * kMebibyte;
 
 /// Packing leaves buffers on the heap, which would keep them.
 void tidy_after(const HeldWeight& weight) {
-  if (weight.loading_bytes() > kMebibyte / 4) return_free_memory();
+  if (!weight.came_from_cache() && weight.loading_bytes() > kMebibyte / 4) return_free_memory();
 }
 
 }  // namespace

@@ -85,7 +85,9 @@ const void* HeldWeight::load(Team& team, std::shared_ptr<std::byte> room) {
 std::shared_ptr<const void> HeldWeight::pack(Team& team, std::shared_ptr<std::byte> room) {
   if (cache_) {
     if (!cache_entry_) cache_entry_ = cache_->entry_for(*source_, layout_);
-    if (std::shared_ptr<const void> mapped = cache_entry_->map(team)) return mapped;
+    std::shared_ptr<const void> mapped = cache_entry_->map(team);
+    came_from_cache_ = mapped != nullptr;
+    if (mapped) return mapped;
   }
   if (!room) room = allocate_pages(layout_.bytes);
   layout_.pack(source_->unaligned_values(), room.get());

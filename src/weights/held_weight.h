@@ -25,6 +25,8 @@ class HeldWeight {
   size_t loading_bytes() const { return loading_bytes_; }
 
   bool is_loaded() const { return data_.load(std::memory_order_acquire) != nullptr; }
+  /// Whether it was last loaded by mapping its file in the cache, which packs and copies nothing.
+  bool came_from_cache() const { return came_from_cache_; }
 
   /// Loads it if need be.
   const void* data();
@@ -54,6 +56,7 @@ class HeldWeight {
 
   std::mutex mutex_;
   std::optional<WeightCache::Entry> cache_entry_;
+  bool came_from_cache_ = false;
   std::shared_ptr<const void> storage_;
   std::atomic<const void*> data_ = nullptr;
 };
