@@ -79,10 +79,12 @@ ModelPtr read_stage(const Manifest::Stage& entry, const fs::path& manifest_path)
   const std::vector<std::string> outputs = names_of(stage->graph.outputs());
   if (!std::ranges::is_permutation(inputs, entry.inputs) ||
       !std::ranges::is_permutation(outputs, entry.outputs)) {
-    fail(ErrorCode::InvalidModel,
-         "{} takes {} and gives {}, which is not what is listed; it may be from another split, so "
-         "split the model again",
-         quote(entry.model.name), quote_list(inputs), quote_list(outputs));
+    fail(
+        ErrorCode::InvalidModel,
+        "{} takes {} and gives {}, which is not what is listed ({}, and {}); names must match byte "
+        "for byte, and the file may be from another split, so split the model again",
+        quote(entry.model.name), quote_list(inputs), quote_list(outputs), quote_list(entry.inputs),
+        quote_list(entry.outputs));
   }
   return stage;
 }

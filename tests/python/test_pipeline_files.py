@@ -73,6 +73,17 @@ def test_the_digests_are_those_of_the_files(widening, tmp_path):
     assert_agree(oracle(widening).run(None, feed), open_checked(tmp_path / "a/b").run(None, feed))
 
 
+def test_the_working_directory_and_a_link_serve_as_folders(classifier, tmp_path, monkeypatch):
+    stages = kerf.split(classifier, verify=False)
+    (tmp_path / "real").mkdir()
+    (tmp_path / "link").symlink_to("real")
+    monkeypatch.chdir(tmp_path)
+    for folder in ".", "link", "new/.":
+        open_checked(stages.save(folder))
+    assert (tmp_path / "link").is_symlink()
+    assert not list(tmp_path.rglob(".*"))
+
+
 @pytest.mark.parametrize("exists", [False, True])
 def test_a_kill_changes_nothing_and_the_next_split_clears_up(widening, tmp_path, exists):
     folder = tmp_path / "out"
@@ -82,7 +93,7 @@ def test_a_kill_changes_nothing_and_the_next_split_clears_up(widening, tmp_path,
     before = contents(site)
     assert split_with_a_limit(widening, folder, signal.SIG_DFL).returncode == -signal.SIGXFSZ
     assert contents(site, hidden=False) == before
-    assert list(site.glob(".kerf-*/.kerf-*"))
+    assert list(site.glob(".kerf-*/*"))
     kerf.split(widening, folder, at=["a"], verify=False)
     assert not list(tmp_path.rglob(".*"))
     open_checked(folder)

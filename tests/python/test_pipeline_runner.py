@@ -7,12 +7,14 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 
 import kerf
+from bench import models
 from graphs import Graph, assert_agree, oracle
 
 MIB = 1 << 20
@@ -277,3 +279,17 @@ def test_the_program_measures_a_stream_and_one_stage(heavy, cli):
     assert plain["streamed_per_second"] is None
     assert frugal["streamed_per_second"] > 0
     assert frugal["added_memory_bytes"] < plain["added_memory_bytes"] / 2
+
+
+@pytest.mark.models
+@pytest.mark.parametrize(
+    ("model", "script", "expected"),
+    [
+        ("yolov5s", "yolo_backbone_and_head.py", "Frame 3: the best of 25200 boxes"),
+        ("efficientnet_b4", "efficientnet_in_half_the_memory.py", "The best class is"),
+    ],
+)
+def test_the_examples(tmp_path, model, script, expected):
+    path = Path(__file__).parents[2] / "examples" / script
+    command = [sys.executable, path, models.exported([model])[model], tmp_path]
+    assert expected in subprocess.check_output(command, text=True)
