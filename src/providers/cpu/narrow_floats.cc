@@ -30,13 +30,13 @@ bool computes_smoothly(const Node& node) {
          BoundOperator(node)->traits().widens;
 }
 
-/// Whether it passes elements on, or reads none, so that either type will do.
+/// Whether it only passes elements on, or looks at nothing that rounding changes.
 bool takes_either_type(const Node& node) {
   if (node.is("Cast")) return node.output()->facts.type == ElementType::Float32;
-  return is_one_of(node, {"Concat",   "DepthToSpace", "Expand",       "Flatten",  "Gather",
-                          "Identity", "Pad",          "Reshape",      "Resize",   "Shape",
-                          "Size",     "Slice",        "SpaceToDepth", "Split",    "Squeeze",
-                          "Tile",     "Transpose",    "Unsqueeze",    "Upsample", "Where"});
+  return is_one_of(node, {"Concat",    "DepthToSpace", "Expand",  "Flatten", "Gather", "Identity",
+                          "IsNaN",     "Pad",          "Reshape", "Resize",  "Shape",  "Size",
+                          "Slice",     "SpaceToDepth", "Split",   "Squeeze", "Tile",   "Transpose",
+                          "Unsqueeze", "Upsample",     "Where"});
 }
 
 class Widener {
