@@ -49,7 +49,13 @@ struct AttributeSummary {
       value;
 };
 
-struct SubgraphSummary;
+struct NodeSummary;
+
+struct SubgraphSummary {
+  std::string attribute;
+  /// Their cost is that of one run of the subgraph.
+  std::vector<NodeSummary> nodes;
+};
 
 struct NodeSummary {
   NodeInfo node;
@@ -67,12 +73,6 @@ struct NodeSummary {
   /// From 1 in a pipeline, and 0 in a single model.
   size_t stage = 0;
   std::vector<SubgraphSummary> subgraphs = {};
-};
-
-struct SubgraphSummary {
-  std::string attribute;
-  /// Their cost is that of one run of the subgraph.
-  std::vector<NodeSummary> nodes;
 };
 
 /// An initializer, the value of a Constant node, or a tensor among another node's attributes.

@@ -14,7 +14,6 @@ namespace {
 using json::dump;
 using json::Json;
 using json::list;
-using json::or_null;
 using json::tensor_json;
 using json::whole;
 

@@ -42,8 +42,8 @@ std::string count_marks(const std::vector<const Entry*>& entries) {
 /// One text if both are the same or one is absent, and else "a -> b".
 template <typename Entry, typename Format>
 std::string both(const Entry& entry, const Format& format) {
-  const std::string first = format(entry.a ? *entry.a : *entry.b);
-  const std::string second = format(entry.b ? *entry.b : *entry.a);
+  const auto& first = format(entry.a ? *entry.a : *entry.b);
+  const auto& second = format(entry.b ? *entry.b : *entry.a);
   return first == second ? first : first + " -> " + second;
 }
 

@@ -1,7 +1,7 @@
 #include "report/diff/matcher.h"
 
 #include <algorithm>
-#include <ranges>
+#include <map>
 #include <unordered_map>
 
 #include "base/function_ref.h"
@@ -296,19 +296,20 @@ class Matcher {
 
   /// Aligns the runs of unmatched vertices that follow the same pair in both orders.
   void align_gaps(const std::vector<Vertex*>& order_a, const std::vector<Vertex*>& order_b) const {
-    std::unordered_map<const Vertex*, std::pair<std::vector<Vertex*>, std::vector<Vertex*>>> gaps;
-    const Vertex* latest = nullptr;
+    // By the position in A after that pair, or 0 at the start.
+    std::map<size_t, std::pair<std::vector<Vertex*>, std::vector<Vertex*>>> gaps;
+    size_t latest = 0;
     for (Vertex* vertex : order_a) {
       if (vertex->twin) {
-        latest = vertex;
+        latest = vertex->position + 1;
       } else {
         gaps[latest].first.push_back(vertex);
       }
     }
-    latest = nullptr;
+    latest = 0;
     for (Vertex* vertex : order_b) {
       if (vertex->twin) {
-        latest = vertex->twin;
+        latest = vertex->twin->position + 1;
       } else {
         gaps[latest].second.push_back(vertex);
       }
