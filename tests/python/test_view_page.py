@@ -178,6 +178,19 @@ def test_a_large_graph_has_few_elements_at_a_time(show, tmp_path, is_regular):
     assert len(viewer.names(".box")) < 200
 
 
+def test_every_edge_of_a_dense_graph_is_drawn_downwards(show):
+    graph = Graph()
+    results = [graph.input(graph.floats(1, 4))]
+    for _ in range(25):
+        results.append(graph.Sum(*results))
+    viewer = show(graph.model(results[-1]))
+    drops = viewer.page.locator(".line").evaluate_all(
+        "(all) => all.map((e) => e.getPointAtLength(1e9).y - e.getPointAtLength(0).y)"
+    )
+    assert len(drops) == 25 * 26 // 2 + 1
+    assert min(drops) > 0
+
+
 def test_subgraphs_open_in_place_with_edges_from_outside(show):
     path = case("if-branches-read-outer-tensors")
     (choice,) = [node for node in onnx.load(path).graph.node if node.op_type == "If"]
@@ -245,6 +258,14 @@ def test_memory_chart_finds_the_peak(show):
     viewer.page.locator("#memory canvas").click(position={"x": 5, "y": 20})
     assert viewer.page.locator("#memory .reading").text_content() == "44.0 KiB at node_features"
     assert viewer.names(".box[data-selected]") == ["node_features"]
+
+
+def test_says_where_data_decides_a_size(show):
+    graph = Graph()
+    viewer = show(graph.model(graph.Neg(graph.NonZero(graph.input(graph.floats(4)), name="found"))))
+    assert "leave out 2 tensors of unknown size" in viewer.panel.text_content()
+    viewer.click_edge("found")
+    assert viewer.panel.locator(".crossing h4").text_content().endswith("of at least 0 B")
 
 
 def test_faults_are_marked_on_their_nodes(show):

@@ -25,9 +25,14 @@ export function formatShare(part: number, whole: number): string {
   return `${percent.toFixed(percent < 10 || (percent > 99 && percent < 100) ? 1 : 0)}%`;
 }
 
+/** Intl would do this too, but takes longer to load than a small model takes to draw. */
+export function formatCount(count: number): string {
+  return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
 /** Such as "1 node" or "1,200 nodes". */
 export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+  return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 /** Such as "batch×3×224×224". */

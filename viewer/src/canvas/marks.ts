@@ -9,6 +9,9 @@ import { drawFigure } from "./shapes";
 /** The colours of stages in styles/theme.css, which repeat after this many. */
 export const STAGE_COLORS = 4;
 
+/** Tags on nodes that are colder than this, beside the hottest box, would only be clutter. */
+const LEAST_SHARE_TAGGED = 0.002;
+
 export function markBox(element: SVGGElement, box: Box, state: State): void {
   const { item } = box;
   const { heat, selectedItem } = state;
@@ -21,7 +24,8 @@ export function markBox(element: SVGGElement, box: Box, state: State): void {
     style: heat && value !== undefined && `--heat: ${heatColor(value, heat.most)}`,
   });
   element.querySelector(":scope > .figure")?.remove();
-  if (heat && value) element.append(drawFigure(box, heat.measure.format(value)));
+  if (heat && value && (item.canOpen || value >= heat.most * LEAST_SHARE_TAGGED))
+    element.append(drawFigure(box, heat.measure.format(value)));
 }
 
 function crossesStages({ from, to }: Edge): boolean {

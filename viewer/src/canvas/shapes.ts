@@ -66,7 +66,7 @@ function row({ role, text, weight }: Row, index: number, width: number): SVGElem
 
 /** A closed group shows what it is made of, as a strip in the colours of the families. */
 function familyStrip({ item, width }: Box): SVGElement {
-  const families = [...item.families].sort(([a], [b]) => a.localeCompare(b));
+  const families = [...item.families].sort(([a], [b]) => (a < b ? -1 : 1));
   let x = PADDING;
   const parts = families.map(([family, count]) => {
     const part = ((width - 2 * PADDING) * count) / item.totals.nodes;

@@ -10,7 +10,7 @@ import { type Connection, type Layers, layOutLayers } from "./layers";
 
 const MARGIN = 16;
 /** More tensors than this between two items are drawn as one edge. */
-const MOST_LANES = 3;
+const MOST_LANES = 5;
 const LANE_SPACING = 9;
 
 /** An edge, as far as it runs within one frame. */

@@ -1,6 +1,7 @@
 // The only use of dagre: it places boxes in layers, and finds each edge a way between them.
 import { type EdgeLabel, Graph, type GraphLabel, layout, type NodeLabel } from "@dagrejs/dagre";
 import { at, entry } from "../lists";
+import { chooseBypasses, routeBypasses } from "./bypasses";
 import type { Point, Rect, Size } from "./geometry";
 
 export interface Connection {
@@ -24,7 +25,7 @@ export interface Layers {
   routes: Route[];
 }
 
-function compute(sizes: Size[], connections: Connection[]): Layers {
+function layOutWithDagre(sizes: Size[], connections: Connection[]): Layers {
   const graph = new Graph<GraphLabel, NodeLabel, EdgeLabel>();
   graph.setGraph({ nodesep: 22, edgesep: 12, ranksep: 34 });
   sizes.forEach((size, index) => graph.setNode(`n${index}`, { ...size }));
@@ -56,6 +57,18 @@ function compute(sizes: Size[], connections: Connection[]): Layers {
     return { points: passages, label };
   });
   return { boxes, routes };
+}
+
+function compute(sizes: Size[], connections: Connection[]): Layers {
+  const bypasses = chooseBypasses(sizes.length, connections);
+  const direct = connections.filter((connection) => !bypasses.has(connection));
+  const layers = layOutWithDagre(sizes, direct);
+  const around = routeBypasses(bypasses, layers);
+  let next = 0;
+  const routes = connections.map(
+    (connection) => around.get(connection) ?? at(layers.routes, next++),
+  );
+  return { boxes: layers.boxes, routes };
 }
 
 const known = new Map<string, Layers>();

@@ -9,6 +9,8 @@ import { groupNodes } from "./scopes";
 const MOST_NODES_SHOWN_WHOLE = 60;
 /** A larger one opens groups only as long as there are at most this many boxes. */
 const MOST_BOXES_AT_FIRST = 70;
+/** With more errors or differences than this, the counts on closed groups give the better view. */
+const MOST_FINDINGS_SHOWN = 20;
 const MOST_PORTS_UNGROUPED = 8;
 
 /** Tensors that go from one child of a group to another. A missing end lies outside the group. */
@@ -116,11 +118,9 @@ export class Outline {
   /** Opens what would hide too much of the model, and what has faults or differences in it. */
   private openAtFirst(): void {
     const isSmall = this.root.totals.nodes <= MOST_NODES_SHOWN_WHOLE;
-    const share = this.root.totals.nodes / this.model.stages.length / 3;
-    const needsAttention = ({ totals }: Item): boolean => {
-      const differences = totals.added + totals.removed + totals.changed;
-      return totals.errors > 0 || (differences > 0 && differences <= totals.nodes / 2);
-    };
+    const share = this.root.totals.nodes / this.model.stages.length / 2;
+    const hasFewFindings = findingsIn(this.root) <= MOST_FINDINGS_SHOWN;
+    const needsAttention = (item: Item): boolean => hasFewFindings && findingsIn(item) > 0;
     let boxes = 0;
     const pending = [this.root];
     for (const item of pending) {
@@ -135,6 +135,10 @@ export class Outline {
       pending.push(...item.children);
     }
   }
+}
+
+function findingsIn({ totals }: Item): number {
+  return totals.errors + totals.added + totals.removed + totals.changed;
 }
 
 function withPorts(graph: Pick<Graph, "inputs" | "outputs">, body: Item[]): Item[] {

@@ -9,7 +9,8 @@ import { heading, list, properties, section, tensorEntry } from "./parts";
 /** A stage's costs, and below them what it hands on. */
 export function stageCard(state: State, index: number, stage: Stage): HTMLElement {
   const whole = state.outline.root.totals.flops;
-  const crossing = `${counted(stage.passes.length, "tensor")} of ${formatBytes(bytesOf(stage.passes))}`;
+  const bound = stage.passes.some(({ bytes }) => bytes === undefined) ? "at least " : "";
+  const crossing = `${counted(stage.passes.length, "tensor")} of ${bound}${formatBytes(bytesOf(stage.passes))}`;
   return html(
     "div",
     { class: "stage", "data-stage": index % STAGE_COLORS },

@@ -1,7 +1,7 @@
 import { KEY_HELP } from "../controls/keyboard";
 import type { Change } from "../data";
 import { button, type Child, html } from "../dom";
-import { counted, formatBytes, formatFlops } from "../format";
+import { counted, formatBytes, formatCount, formatFlops } from "../format";
 import { at } from "../lists";
 import { weightBytesOf } from "../model/model";
 import type { Item } from "../outline/item";
@@ -30,14 +30,14 @@ function figures({ model, outline }: State): HTMLElement {
     return html(
       "div",
       { class: "figures" },
-      ...changes.map((key) => figure(totals[key].toLocaleString("en"), key, key)),
+      ...changes.map((key) => figure(formatCount(totals[key]), key, key)),
     );
   }
   const [count = "", unit = ""] = formatFlops(totals.flops).split(" ");
   return html(
     "div",
     { class: "figures" },
-    figure(model.nodes.length.toLocaleString("en"), "nodes"),
+    figure(formatCount(model.nodes.length), "nodes"),
     figure(count, unit),
     figure(formatBytes(weightBytesOf(model.sequence)), "weights"),
   );
@@ -101,8 +101,15 @@ function keys(): Child {
 export function overview(state: State): Child[] {
   const { model, outline } = state;
   const { data } = model;
+  const unsized = model.tensors.filter(({ bytes }) => bytes === undefined).length;
   return [
     figures(state),
+    unsized > 0 &&
+      html(
+        "p",
+        { class: "hint" },
+        `Costs and memory leave out ${counted(unsized, "tensor")} of unknown size.`,
+      ),
     data.modelWord !== undefined &&
       html("p", { class: "hint" }, "Click an edge to try a cut there."),
     section(counted(data.faults.length, "fault"), faults(state)),

@@ -1,7 +1,14 @@
 // What the side panel's pages are made of.
 import type { Delta, Fault, Property } from "../data";
 import { button, type Child, html } from "../dom";
-import { formatFlops, formatSeconds, formatSize, formatShare, formatType } from "../format";
+import {
+  formatCount,
+  formatFlops,
+  formatSeconds,
+  formatSize,
+  formatShare,
+  formatType,
+} from "../format";
 import { entry } from "../lists";
 import type { Family } from "../model/families";
 import { labelOf, type Node, type Tensor, weightBehind } from "../model/model";
@@ -60,7 +67,7 @@ export function nodeLink(state: State, node: Node): HTMLElement {
     { class: "entry", "data-change": item?.change },
     () => item && state.goTo(item),
     html("i", { class: "swatch", "data-family": node.family }),
-    html("span", { class: "name" }, labelOf(node)),
+    html("span", { class: "name one-line", title: labelOf(node) }, html("bdi", {}, labelOf(node))),
     html("small", {}, node.op),
   );
 }
@@ -145,7 +152,7 @@ export function operatorTable(nodes: Node[]): Child {
       { class: "operator", "data-family": family },
       html("i", { class: "swatch" }),
       html("span", { class: "name" }, op),
-      html("small", {}, count.toLocaleString("en")),
+      html("small", {}, formatCount(count)),
       html(
         "span",
         { class: "bar" },
