@@ -55,7 +55,9 @@ async function copy(code: HTMLElement): Promise<string> {
 }
 
 function command(cut: Cut): HTMLElement {
-  const code = html("code", {}, cut.command);
+  // Each word is a block, so that no line breaks after a dash.
+  const words = cut.command.split(/(?<= )/).map((word) => html("span", {}, word));
+  const code = html("code", {}, ...words);
   const copier: HTMLElement = button(
     { class: "primary" },
     () => void copy(code).then((outcome) => (copier.textContent = outcome)),
