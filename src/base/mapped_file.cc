@@ -140,8 +140,9 @@ bool MappedFile::populate([[maybe_unused]] Team& team) const {
 #endif
   // Pages in the system's cache are mapped several times faster than any disk reads them.
   constexpr size_t kBytesPerNanosecond = 4;
+  constexpr std::chrono::microseconds kLeastWait{100};
   return std::chrono::steady_clock::now() - start >
-         std::chrono::nanoseconds(view_.size() / kBytesPerNanosecond);
+         kLeastWait + std::chrono::nanoseconds(view_.size() / kBytesPerNanosecond);
 }
 
 void MappedFile::release_pages(std::string_view part) const {

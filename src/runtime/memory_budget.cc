@@ -56,12 +56,25 @@ void MemoryBudget::admit(const Plan& plan, size_t live_bytes, Arena& arena) {
   // The smallest first, since they cost the most per byte to load.
   for (const std::shared_ptr<HeldWeight>& weight : plan.held) {
     if (weight->is_loaded()) continue;
-    if (weight->bytes() > 0 && most_working_bytes_ + staying_bytes_ + weight->bytes() > bytes_)
-      break;
+    if (weight->bytes() > 0 && !make_room_to_stay(weight->bytes())) break;
     weight->data();
     tidy_after(*weight);
     if (staying_.insert(weight).second) staying_bytes_ += weight->bytes();
   }
+}
+
+bool MemoryBudget::make_room_to_stay(size_t bytes) {
+  const size_t wanted = most_working_bytes_ + staying_bytes_ + bytes;
+  if (wanted <= bytes_) return true;
+  // An earlier stage or segment has had the first choice. The margin keeps two from trading places.
+  const auto largest = std::ranges::max_element(staying_, {}, &HeldWeight::bytes);
+  if (largest == staying_.end() || (*largest)->bytes() < std::max(2 * bytes, wanted - bytes_))
+    return false;
+  staying_bytes_ -= (*largest)->bytes();
+  (*largest)->unload();
+  staying_.erase(largest);
+  return_free_memory();
+  return true;
 }
 
 void MemoryBudget::drop_all() {

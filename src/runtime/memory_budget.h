@@ -37,6 +37,9 @@ class MemoryBudget {
   void drop_all();
 
  private:
+  /// Whether a weight of this size can stay, if need be in place of a much larger one.
+  bool make_room_to_stay(size_t bytes);
+
   size_t bytes_;
   FixedMemory fixed_;
   /// The most that any plan has needed besides the weights that stay.
