@@ -6,7 +6,7 @@ nodes     how the time of a split grows with the graph
 examples  the worked examples' pipelines, beside their whole models
 stages    one stage at a time, and streams of inputs
 
-No cut is verified but the examples'. Sources are in the page cache, and each figure is a median.
+No cut is verified but the examples'. Sources are in the page cache, and times are medians.
 """
 
 import argparse
@@ -31,11 +31,13 @@ from bench.engines import Settings
 from bench.measure import relative_error, take_turns
 from bench.memory import THREADS, print_table, process
 from bench.optimize import write_long_graph
-from bench.workloads import WORKLOADS
+from bench.workloads import WORKLOADS, Results
 from examples import efficientnet_in_half_the_memory as efficientnet
 from examples import yolo_backbone_and_head as yolo
 
 Command = Sequence[str | Path]
+Setups = Mapping[str, tuple[Path, Settings]]
+"""By title, a model or a pipeline with the options of its session."""
 
 # A process's peak starts from its parent's memory, so a small one runs each command.
 LAUNCHER = """
@@ -63,6 +65,8 @@ class Cost:
     seconds: float
     peak: float
     """The whole process's resident memory, in MiB."""
+    fastest: float
+    """Of several rounds, whose median is `seconds`."""
 
 
 def launch(command: Command) -> Cost:
@@ -71,7 +75,7 @@ def launch(command: Command) -> Cost:
     seconds, peak = map(float, last.split())
     if earlier and earlier[-1].startswith("seconds "):
         seconds = float(earlier[-1].split()[1])
-    return Cost(seconds, peak)
+    return Cost(seconds, peak, seconds)
 
 
 def costs(commands: Mapping[str, Command], output: Path, rounds: int) -> dict[str, Cost]:
@@ -83,7 +87,11 @@ def costs(commands: Mapping[str, Command], output: Path, rounds: int) -> dict[st
             samples[name].append(launch(command))
             shutil.rmtree(output, ignore_errors=True)
     return {
-        name: Cost(statistics.median(c.seconds for c in runs), max(c.peak for c in runs))
+        name: Cost(
+            statistics.median(c.seconds for c in runs),
+            max(c.peak for c in runs),
+            min(c.seconds for c in runs),
+        )
         for name, runs in samples.items()
     }
 
@@ -135,6 +143,8 @@ def measure_large(folder: Path, rounds: int) -> None:
         found = costs(commands, output, rounds)
         peaks[title] = {name: found[name].peak for name in ("info", "check", "split")}
         times[title] = {name: cost.seconds for name, cost in found.items()}
+        # A copy's time swings with the state of the system's memory.
+        times[f"{title}, fastest"] = {name: cost.fastest for name, cost in found.items()}
     print_table("Large models: peak memory, in MiB", peaks, {})
     ratios = {f"split / {copy}": ("split", copy) for copy in ("cp", "cp and sync")}
     print_table("Large models: time, in s", times, ratios)
@@ -156,20 +166,29 @@ def measure_nodes(folder: Path, rounds: int) -> None:
     print_table("A long graph, cut in three", rows, {})
 
 
-def print_sessions(name: str, setups: Mapping[str, tuple[Path, Settings]], rounds: int) -> None:
-    """Each setup has a process of its own, and they take turns. The first is the yardstick."""
-    workload, results = WORKLOADS[name], {}
+def measure_sessions(name: str, setups: Setups) -> dict[str, tuple[float, float, Results]]:
+    """Each setup's peak, latency and results. Each has a fresh process, and they take turns."""
+    with ExitStack() as stack:
+        workers = {title: stack.enter_context(process("kerf", name)) for title in setups}
+        results = {
+            title: workers[title].ask("start", path, THREADS, settings)[1]
+            for title, (path, settings) in setups.items()
+        }
+        times = take_turns(workers, WORKLOADS[name], seconds=1)
+        return {t: (worker.ask("peak"), times[t], results[t]) for t, worker in workers.items()}
+
+
+def print_sessions(name: str, setups: Setups, rounds: int) -> None:
+    """The first setup is the yardstick."""
     for path, settings in setups.values():
         if "cache_dir" in settings:
             with process("kerf", name) as worker:
                 worker.ask("start", path, THREADS, settings)  # It fills the cache.
     os.sync()
-    with ExitStack() as stack:
-        workers = {title: stack.enter_context(process("kerf", name)) for title in setups}
-        for title, (path, settings) in setups.items():
-            _, results[title] = workers[title].ask("start", path, THREADS, settings)
-        times = take_turns(workers, workload, seconds=rounds)
-        peaks = {title: worker.ask("peak") for title, worker in workers.items()}
+    samples = [measure_sessions(name, setups) for _ in range(rounds)]
+    peaks = {title: max(sample[title][0] for sample in samples) for title in setups}
+    times = {title: statistics.median(sample[title][1] for sample in samples) for title in setups}
+    results = {title: samples[0][title][2] for title in setups}
     first = next(iter(setups))
     rows = {
         title: {
@@ -178,7 +197,7 @@ def print_sessions(name: str, setups: Mapping[str, tuple[Path, Settings]], round
             "Memory, % of the first": 100 * peaks[title] / peaks[first],
             "Time, %": 100 * times[title] / times[first],
             "Difference, %": 100
-            * relative_error(results[first][0], results[title][0], workload.by_column),
+            * relative_error(results[first][0], results[title][0], WORKLOADS[name].by_column),
         }
         for title in setups
     }
