@@ -23,7 +23,8 @@ std::filesystem::path temporary_beside(const std::filesystem::path& destination)
   return destination.parent_path() / fmt::format(".kerf-{:08x}{:08x}.tmp", entropy(), entropy());
 }
 
-AtomicFile::AtomicFile(std::filesystem::path destination, const std::filesystem::path& interim)
+AtomicFile::AtomicFile(std::filesystem::path destination, const std::filesystem::path& interim,
+                       Readers readers)
     : destination_(std::move(destination)),
       target_(interim.empty() ? destination_ : interim),
       temporary_(temporary_beside(target_)) {
@@ -34,7 +35,8 @@ AtomicFile::AtomicFile(std::filesystem::path destination, const std::filesystem:
          quote(destination_.string()));
   }
   const mode_t mode = replaces ? existing.st_mode & 0777 : 0666;
-  descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+  descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                     readers == Readers::OwnerOnly ? 0600 : mode);
   if (descriptor_ < 0) fail_with(errno);
 }
 
@@ -83,6 +85,22 @@ void AtomicFile::commit() {
   finish();
   if (rename(temporary_.c_str(), target_.c_str()) != 0) fail_with(errno);
   temporary_.clear();
+}
+
+void AtomicFile::commit_as_new() { publish_also_as(target_); }
+
+void AtomicFile::publish_also_as(const std::filesystem::path& path) {
+  finish();
+  std::error_code error;
+  std::filesystem::create_hard_link(temporary_, path, error);
+  // Not every file system has links.
+  if (error && error != std::errc::file_exists) std::filesystem::copy_file(temporary_, path, error);
+  if (error == std::errc::file_exists)
+    fail(ErrorCode::File, "{} exists already; move it away, or choose another name",
+         quote(path.string()));
+  if (!error) return;
+  unlink(path.c_str());
+  fail_with(error.value());
 }
 
 void AtomicFile::commit_unsynced() {

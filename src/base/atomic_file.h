@@ -11,8 +11,11 @@ namespace kerf {
 /// destination, so a file that it replaces stays intact until commit(), and mappings of it beyond.
 class AtomicFile {
  public:
+  enum class Readers { AsUsual, OwnerOnly };
+
   /// With an `interim` path, commit() puts the file there, for someone else to move on.
-  explicit AtomicFile(std::filesystem::path destination, const std::filesystem::path& interim = {});
+  explicit AtomicFile(std::filesystem::path destination, const std::filesystem::path& interim = {},
+                      Readers readers = Readers::AsUsual);
   /// Removes the temporary file, unless committed.
   ~AtomicFile();
   AtomicFile(const AtomicFile&) = delete;
@@ -32,6 +35,10 @@ class AtomicFile {
   /// Puts everything on the disk. After it, only commit()'s rename is left to fail.
   void finish();
   void commit();
+  /// Throws in place of replacing a file.
+  void commit_as_new();
+  /// Finishes the file, and gives it a second, new name at once.
+  void publish_also_as(const std::filesystem::path& path);
   /// Does not wait for the disk, so a power cut may leave the file damaged. It is for files that
   /// are checked when read, and can be made again.
   void commit_unsynced();

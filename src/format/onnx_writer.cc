@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include <random>
 #include "base/arithmetic.h"
 #include "base/atomic_file.h"
 #include "format/onnx_fields.h"
@@ -313,16 +314,39 @@ std::string data_file_name(const std::filesystem::path& model_path) {
 }
 
 void write_onnx(const ModelDefinition& model, const std::filesystem::path& path) {
+  const auto write = [](const Message& message, AtomicFile& file) {
+    message.write_to([&](std::string_view bytes) { file.write(bytes); });
+    file.finish();
+  };
   const EncodedModel encoded = encode_onnx(model, data_file_name(path));
   AtomicFile file(path);
-  encoded.model.write_to([&](std::string_view bytes) { file.write(bytes); });
-  file.finish();
-  if (encoded.data.size() > 0) {
-    AtomicFile data(path.parent_path() / data_file_name(path));
-    encoded.data.write_to([&](std::string_view bytes) { data.write(bytes); });
+  write(encoded.model, file);
+  if (encoded.data.size() == 0) return file.commit();
+  const std::filesystem::path data_path = path.parent_path() / data_file_name(path);
+  AtomicFile data(data_path);
+  write(encoded.data, data);
+  std::error_code ignored;
+  if (!std::filesystem::exists(data_path, ignored)) {
     data.commit();
+    return file.commit();
   }
+
+  // Two files cannot be replaced at once. So the new data first gets a second name, and a model
+  // that refers to that stands in meanwhile. Whenever this stops, `path` is a whole model.
+  std::filesystem::path second_name = data_path;
+  second_name += fmt::format(".{:08x}", std::random_device()());
+  AtomicFile stand_in(path);
+  write(encode_onnx(model, second_name.filename().string()).model, stand_in);
+  data.publish_also_as(second_name);
+  try {
+    stand_in.commit();
+  } catch (const Error&) {
+    std::filesystem::remove(second_name, ignored);
+    throw;
+  }
+  data.commit();
   file.commit();
+  std::filesystem::remove(second_name, ignored);
 }
 
 }  // namespace kerf
