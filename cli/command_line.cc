@@ -17,6 +17,13 @@ void Arguments::text(const std::string& names, const std::string& value, std::st
   app_.add_option(names, target, help)->type_name(value)->required(!names.starts_with('-'));
 }
 
+void Arguments::text(const std::string& names, const std::string& value,
+                     std::optional<std::string>& target, const std::string& help) {
+  app_.add_option_function<std::string>(
+          names, [&target](const std::string& text) { target = text; }, help)
+      ->type_name(value);
+}
+
 void Arguments::optional_text(const std::string& name, const std::string& value,
                               std::string& target, const std::string& help) {
   app_.add_option(name, target, help)->type_name(value);

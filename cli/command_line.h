@@ -24,6 +24,9 @@ class Arguments {
   void flag(const std::string& names, bool& target, const std::string& help);
   void text(const std::string& names, const std::string& value, std::string& target,
             const std::string& help);
+  /// For an option whose empty value must not pass for its absence.
+  void text(const std::string& names, const std::string& value, std::optional<std::string>& target,
+            const std::string& help);
   /// A positional argument that may be left out.
   void optional_text(const std::string& name, const std::string& value, std::string& target,
                      const std::string& help);
@@ -75,5 +78,10 @@ std::unique_ptr<Command> merge_command();
 std::unique_ptr<Command> optimize_command();
 std::unique_ptr<Command> compare_command();
 std::unique_ptr<Command> convert_command();
+std::unique_ptr<Command> seal_command();
+std::unique_ptr<Command> verify_command();
+std::unique_ptr<Command> keygen_command();
+std::unique_ptr<Command> encrypt_command();
+std::unique_ptr<Command> decrypt_command();
 
 }  // namespace kerf::cli

@@ -23,6 +23,8 @@ class ExtractCommand final : public Command {
 
   void run() override {
     if (output_.empty()) fail_on_usage("say where the result goes, with -o OUT");
+    if (std::error_code absent; std::filesystem::equivalent(path_, output_, absent))
+      fail_on_usage("the part would replace the whole model; choose another name");
     const Model model = Model::load(path_);
     ExtractOptions options{.from = names_in(from_, model),
                            .to = names_in(to_, model),

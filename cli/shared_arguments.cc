@@ -87,6 +87,9 @@ void SessionArguments::declare(Arguments& arguments) {
   arguments.text("--memory", "SIZE", memory_, "The most memory to use, such as 64MB");
   arguments.text("--cache", "DIR", cache_, "Keep packed weights here for the next start");
   arguments.text("--profile", "TRACE.json", profile_, "Save a trace, for ui.perfetto.dev");
+  arguments.text("--sha256", "HEX", sha256_, "Refuse a model that has another digest");
+  public_key_.declare(arguments, "--public-key", "Refuse a model whose seal this has not signed");
+  secret_.declare(arguments, "--key", "An encrypted model's key (default: the variable KERF_KEY)");
 }
 
 void SessionArguments::declare_stages(Arguments& arguments) {
@@ -105,7 +108,8 @@ SessionOptions SessionArguments::resolve() const {
           .enable_profiling = !profile_.empty(),
           .profile_file = profile_,
           .one_stage_at_a_time = one_stage_at_a_time_,
-          .checks_digests = checks_digests_};
+          .checks_digests = checks_digests_,
+          .trust = {sha256_, public_key_.resolve(), secret_.resolve()}};
 }
 
 OptimizationLevel parse_level(const std::string& name) {

@@ -6,6 +6,7 @@
 
 #include "command_line.h"
 #include "kerf/kerf.h"
+#include "key_argument.h"
 
 namespace kerf::cli {
 
@@ -53,6 +54,9 @@ class SessionArguments {
   std::string memory_ = "0";
   std::string cache_;
   std::string profile_;
+  std::optional<std::string> sha256_;
+  KeyArgument public_key_;
+  KeyArgument secret_;
   bool one_stage_at_a_time_ = false;
   bool checks_digests_ = false;
 };

@@ -1,8 +1,8 @@
 # The layers, lowest first. Each includes only those before it: scripts/check_layers.py reads
 # this list, and `./dev lint` enforces it.
 set(KERF_LAYERS
-  base tensor kernels graph format weights ops passes runtime providers pipeline session compare
-  transform split report api)
+  base tensor kernels graph format weights ops passes runtime providers pipeline integrity session
+  compare transform split report api)
 
 add_library(kerf SHARED)
 add_library(kerf::kerf ALIAS kerf)
@@ -29,6 +29,7 @@ target_compile_definitions(kerf_kernels PUBLIC
 target_link_libraries(kerf_format PUBLIC protozero::protozero OpenSSL::Crypto ZLIB::ZLIB)
 target_link_libraries(kerf_weights PRIVATE ZLIB::ZLIB)
 target_link_libraries(kerf_pipeline PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(kerf_integrity PRIVATE OpenSSL::Crypto)
 target_link_libraries(kerf_report PRIVATE nlohmann_json::nlohmann_json)
 kerf_embed_viewer(report/view/page_html.cc)
 

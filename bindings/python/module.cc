@@ -10,6 +10,7 @@
 #include "arrays.h"
 #include "convert.h"
 #include "inspect.h"
+#include "integrity.h"
 #include "kerf/kerf.h"
 #include "split.h"
 #include "stream.h"
@@ -147,7 +148,7 @@ void bind_options(nb::module_& module) {
       .value("ALL", OptimizationLevel::All);
   nb::class_<SessionOptions>(module, "SessionOptions")
       .def(nb::init<int, OptimizationLevel, std::vector<std::string>, int, size_t, std::string,
-                    bool, std::string, std::string, std::string, bool, bool>());
+                    bool, std::string, std::string, std::string, bool, bool, Trust>());
   nb::class_<SampleOptions>(module, "SampleOptions")
       .def(nb::init<TensorMap, std::map<std::string, Shape>, std::map<std::string, int64_t>,
                     uint64_t>());
@@ -155,8 +156,6 @@ void bind_options(nb::module_& module) {
 
 void bind_models(nb::module_& module) {
   nb::class_<Model>(module, "Model")
-      .def_static(
-          "load", [](const std::string& path) { return Model::load(path); }, WithoutGil())
       .def("with_opset", &Model::with_opset, WithoutGil())
       .def_static(
           "from_bytes",
@@ -167,9 +166,6 @@ void bind_models(nb::module_& module) {
       .def("nodes", &Model::nodes)
       .def("initializers", &Model::initializers)
       .def("initializer", &Model::initializer)
-      .def(
-          "save", [](const Model& model, const std::string& path) { model.save(path); },
-          WithoutGil())
       .def("to_bytes", [](const Model& model) {
         const std::string bytes = model.to_bytes();
         return nb::bytes(bytes.data(), bytes.size());
@@ -243,6 +239,7 @@ NB_MODULE(_core, module) {
   kerf::python::bind_stream(module);
   kerf::python::bind_inspection(module);
   kerf::python::bind_transforms(module);
+  kerf::python::bind_integrity(module);
   kerf::python::bind_split(module);
   kerf::python::bind_view(module);
   kerf::python::bind_convert(module);

@@ -9,6 +9,7 @@
 #include "kerf/reports.h"
 #include "kerf/tensor.h"
 #include "kerf/tensor_info.h"
+#include "kerf/trust.h"
 
 namespace kerf {
 
@@ -23,6 +24,9 @@ class KERF_API Model {
 
   /// Loads a model and moves it to another opset, as with_opset() does.
   static Model load(const std::filesystem::path& path, int64_t target_opset);
+
+  /// Checks its files as `trust` asks, and decrypts an encrypted model into memory.
+  static Model load(const std::filesystem::path& path, const Trust& trust);
 
   /// Reads a model that has all its weights inside.
   static Model from_bytes(std::string bytes);

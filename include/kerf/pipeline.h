@@ -17,6 +17,7 @@ struct OpenOptions {
   /// Reads all the files of a pipeline's stages, and throws unless each has the SHA-256 digest that
   /// its pipeline.json lists. A single model, which has none, is refused.
   bool checks_digests = false;
+  Trust trust = {};
 };
 
 /// Models that run one after the other, and pass tensors by name. A Model converts to a pipeline of

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "kerf/trust.h"
+
 namespace kerf {
 
 enum class OptimizationLevel {
@@ -44,6 +46,9 @@ struct SessionOptions {
   /// Checks a pipeline's files against the digests in its pipeline.json. The session must be given
   /// the pipeline's path.
   bool checks_digests = false;
+  /// A digest or a public key for the files, and an encrypted model's secret. The session must be
+  /// given the model's path.
+  Trust trust = {};
 };
 
 }  // namespace kerf

@@ -1,10 +1,15 @@
 #include "kerf/check.h"
 
+#include <algorithm>
 #include "api/guard.h"
 #include "compare/samples.h"
 #include "format/onnx_reader.h"
+#include "integrity/expectations.h"
+#include "integrity/seal.h"
+#include "integrity/trusted_files.h"
 #include "passes/check.h"
 #include "passes/infer.h"
+#include "pipeline/manifest.h"
 #include "pipeline/pipeline_file.h"
 
 namespace kerf {
@@ -28,6 +33,27 @@ void check_stage(const ModelPtr& model, CheckReport& report) {
   check_kernels(std::move(graph), report);
 }
 
+void check_files(const TrustedFiles& files, CheckReport& report) {
+  if (names_pipeline(files.main)) {
+    const PipelineDefinition pipeline = open_pipeline(files.main, false, files.source);
+    for (const ModelPtr& stage : pipeline.stages) check_stage(stage, report);
+    return;
+  }
+  ReadingFaults faults;
+  const auto model =
+      std::make_shared<const ModelDefinition>(read_onnx(files.main, &faults, files.source));
+  report = {
+      .errors = faults.errors, .warnings = faults.warnings, .will_run = faults.errors.empty()};
+  if (faults.has_order) check_stage(model, report);
+}
+
+void check_seal_if_any(const std::filesystem::path& path, CheckReport& report) {
+  std::error_code absent;
+  const bool is_folder = std::filesystem::is_directory(path, absent);
+  if (!find_seal(is_folder ? path / Manifest::kFileName : path)) return;
+  std::ranges::move(check_seal(path, {}).warnings, std::back_inserter(report.warnings));
+}
+
 }  // namespace
 
 CheckReport check(const Pipeline& model) {
@@ -41,18 +67,17 @@ CheckReport check(const Pipeline& model) {
 CheckReport check(const std::filesystem::path& path) {
   return guarded([&] {
     CheckReport report;
-    try {
-      if (names_pipeline(path)) return check(Pipeline::open(path));
-      ReadingFaults faults;
-      const auto model = std::make_shared<const ModelDefinition>(read_onnx(path, &faults));
-      report = {
-          .errors = faults.errors, .warnings = faults.warnings, .will_run = faults.errors.empty()};
-      if (faults.has_order) check_stage(model, report);
-    } catch (const Error& error) {
-      if (!std::filesystem::exists(path)) throw;
-      report.errors.emplace_back(error.what());
-      report.will_run = false;
-    }
+    const auto note_errors = [&](const auto& work) {
+      try {
+        work();
+      } catch (const Error& error) {
+        if (!std::filesystem::exists(path)) throw;
+        report.errors.emplace_back(error.what());
+        report.will_run = false;
+      }
+    };
+    note_errors([&] { check_files(trusted_files(path, {}), report); });
+    note_errors([&] { check_seal_if_any(path, report); });
     return report;
   });
 }

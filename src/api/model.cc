@@ -4,12 +4,25 @@
 #include "base/text.h"
 #include "format/onnx_reader.h"
 #include "format/onnx_writer.h"
+#include "integrity/trusted_files.h"
+#include "pipeline/pipeline_file.h"
 #include "report/summary.h"
 
 namespace kerf {
 
-Model Model::load(const std::filesystem::path& path) {
-  return guarded([&] { return Model(std::make_shared<const ModelDefinition>(read_onnx(path))); });
+Model Model::load(const std::filesystem::path& path) { return load(path, Trust()); }
+
+Model Model::load(const std::filesystem::path& path, const Trust& trust) {
+  return guarded([&] {
+    const TrustedFiles files = trusted_files(path, trust);
+    if (files.main != path && has_manifest_name(files.main)) {
+      fail(ErrorCode::InvalidInput,
+           "{} is a pipeline; name one model, or join them with `kerf merge`",
+           quote(path.string()));
+    }
+    return Model(
+        std::make_shared<const ModelDefinition>(read_onnx(files.main, nullptr, files.source)));
+  });
 }
 
 Model Model::from_bytes(std::string bytes) {

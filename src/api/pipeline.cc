@@ -2,6 +2,7 @@
 
 #include "api/guard.h"
 #include "compare/samples.h"
+#include "integrity/trusted_files.h"
 #include "pipeline/pipeline_file.h"
 #include "pipeline/pipeline_writer.h"
 #include "report/prediction.h"
@@ -17,8 +18,9 @@ Pipeline Pipeline::open(const std::filesystem::path& path) { return open(path, {
 
 Pipeline Pipeline::open(const std::filesystem::path& path, const OpenOptions& options) {
   return guarded([&] {
-    return Pipeline(
-        std::make_shared<const PipelineDefinition>(open_pipeline(path, options.checks_digests)));
+    const TrustedFiles files = trusted_files(path, options.trust);
+    return Pipeline(std::make_shared<const PipelineDefinition>(
+        open_pipeline(files.main, options.checks_digests, files.source)));
   });
 }
 

@@ -17,6 +17,11 @@ using Opener = std::function<PipelinePtr()>;
 
 Opener opener_of(const Pipeline& model, const SessionOptions& options) {
   return [&] {
+    const Trust& trust = options.trust;
+    if (trust.sha256 || trust.public_key || trust.secret) {
+      fail(ErrorCode::InvalidArgument,
+           "a digest or a key applies only as a model's files are opened; give the model's path");
+    }
     if (!options.checks_digests) return model.definition();
     fail(ErrorCode::InvalidArgument,
          "digests can be checked only as a pipeline's files are opened; give the path of its "
@@ -27,7 +32,8 @@ Opener opener_of(const Pipeline& model, const SessionOptions& options) {
 Opener opener_of(const std::filesystem::path& path, const SessionOptions& options) {
   return [&] {
     const TraceSpan span("read");
-    return Pipeline::open(path, {.checks_digests = options.checks_digests}).definition();
+    return Pipeline::open(path, {.checks_digests = options.checks_digests, .trust = options.trust})
+        .definition();
   };
 }
 
@@ -37,6 +43,11 @@ std::shared_ptr<Profiler> start_profiler(const SessionOptions& options) {
 
 void save_optimized(PipelineDefinition pipeline, const SessionOptions& options) {
   const TraceSpan span("save optimized model");
+  if (pipeline.is_confidential()) {
+    fail(ErrorCode::InvalidArgument,
+         "saving the optimized model would put an encrypted one on the disk as plain text; leave "
+         "optimized_model_filepath out");
+  }
   if (options.optimization != OptimizationLevel::None) {
     for (ModelPtr& stage : pipeline.stages) {
       OptimizeReport unused;

@@ -48,4 +48,24 @@ void append_utf8(uint32_t code, std::string& text) {
   while (following-- > 0) text += static_cast<char>(0x80 | (code >> 6 * following & 0x3f));
 }
 
+std::string saved_text_as_utf8(std::string_view bytes) {
+  if (bytes.starts_with("\xef\xbb\xbf")) return std::string(bytes.substr(3));
+  const size_t high = bytes.starts_with("\xff\xfe") ? 1 : 0;
+  if (high == 0 && !bytes.starts_with("\xfe\xff")) return std::string(bytes);
+  const auto unit = [&](size_t at) -> uint32_t {
+    return static_cast<unsigned char>(bytes[at + high]) << 8 |
+           static_cast<unsigned char>(bytes[at + 1 - high]);
+  };
+  std::string text;
+  for (size_t at = 2; at + 1 < bytes.size(); at += 2) {
+    uint32_t code = unit(at);
+    if (code >> 10 == 0xd800 >> 10 && at + 3 < bytes.size() && unit(at + 2) >> 10 == 0xdc00 >> 10) {
+      at += 2;
+      code = 0x10000 + ((code & 0x3ff) << 10 | (unit(at) & 0x3ff));
+    }
+    append_utf8(code, text);
+  }
+  return text;
+}
+
 }  // namespace kerf

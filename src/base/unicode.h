@@ -24,4 +24,8 @@ std::optional<std::u32string> decode_utf8(std::string_view text);
 /// A code that Unicode lacks becomes U+FFFD.
 void append_utf8(uint32_t code, std::string& text);
 
+/// A text file's contents without a byte order mark. Windows PowerShell saves text as UTF-16, which
+/// is known by that mark, and converted.
+std::string saved_text_as_utf8(std::string_view bytes);
+
 }  // namespace kerf

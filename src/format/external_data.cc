@@ -55,11 +55,11 @@ const Bytes& ExternalData::file(const std::string& location) {
   }
   const std::filesystem::path path = path_beside(*model_path_, location);
   std::error_code ignored;
-  if (!std::filesystem::exists(path, ignored)) {
+  if (!source_.is_confidential && !std::filesystem::exists(path, ignored)) {
     fail(ErrorCode::File, "its data file {} is missing; copy it along with the model",
          quote(path.string()));
   }
-  return files_[location] = Bytes::map_file(path);
+  return files_[location] = source_.open(path);
 }
 
 }  // namespace kerf

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/bytes.h"
+#include "format/file_source.h"
 #include "format/reading_faults.h"
 
 namespace kerf {
@@ -15,8 +16,8 @@ class ExternalData {
  public:
   /// For a model that came from memory, and so has no folder.
   ExternalData() = default;
-  explicit ExternalData(std::filesystem::path model_path, ReadingFaults* faults = nullptr)
-      : model_path_(std::move(model_path)), faults_(faults) {}
+  ExternalData(std::filesystem::path model_path, ReadingFaults* faults, FileSource source)
+      : model_path_(std::move(model_path)), faults_(faults), source_(std::move(source)) {}
 
   /// Where the readers that use this note faults, or null if they are to throw.
   ReadingFaults* faults() const { return faults_; }
@@ -30,6 +31,7 @@ class ExternalData {
 
   std::optional<std::filesystem::path> model_path_;
   ReadingFaults* faults_ = nullptr;
+  FileSource source_;
   std::map<std::string, Bytes> files_;
 };
 

@@ -6,7 +6,6 @@
 
 #include "base/mapped_file.h"
 #include "base/memory.h"
-#include "format/sha256.h"
 
 namespace kerf {
 namespace {
@@ -59,21 +58,26 @@ class BlockWriter {
 
 }  // namespace
 
-std::string digest_of_file(const std::filesystem::path& path) {
-  const MappedFile file(path);
-  const MappedFile::Reader reader(file);
-  Sha256 digest;
-  std::vector<char> buffer(std::min(kPieceBytes, file.view().size()));
-  for (size_t done = 0; done < file.view().size(); done += kPieceBytes) {
-    const std::string_view piece = file.view().substr(done, kPieceBytes);
+void read_in_pieces(const Bytes& contents, ByteSink sink) {
+  if (!contents.file()) return sink(contents.view());
+  const MappedFile::Reader reader(*contents.file());
+  std::vector<char> buffer(std::min(kPieceBytes, contents.size()));
+  for (size_t done = 0; done < contents.size(); done += kPieceBytes) {
+    const std::string_view piece = contents.view().substr(done, kPieceBytes);
     reader.copy(piece, buffer.data());
-    digest.update({buffer.data(), piece.size()});
+    sink({buffer.data(), piece.size()});
   }
+  contents.file()->require_unchanged();
+}
+
+std::string digest_of(const Bytes& contents, Digest::Algorithm algorithm) {
+  Digest digest(algorithm);
+  read_in_pieces(contents, [&](std::string_view piece) { digest.update(piece); });
   return digest.finish();
 }
 
 std::string write_with_digest(const Message& contents, AtomicFile& file) {
-  Sha256 digest;
+  Digest digest;
   if (contents.size() <= kBlockBytes) {
     const std::string bytes = contents.to_string();
     file.write(bytes);

@@ -24,6 +24,7 @@ constexpr auto kSignatures = std::to_array<Signature>({
     {0, "\x1f\x8b", "this file is compressed with gzip; unpack it first"},
     {0, "\x89HDF", "this is an HDF5 file, such as a Keras model; convert it with tf2onnx"},
     {0, "\x93NUMPY", "this is a NumPy array, which can be a model's input but is no model"},
+    {0, "\x89KERFENC", "this is an encrypted model, which only its path can open; give that"},
     {0, "GGUF", "this is a GGUF model; find an ONNX export of it"},
     {4, "TFL3", "this is a TFLite model; convert it with tf2onnx"},
     {4, "ORTM", "this is in ONNX Runtime's .ort format; use the .onnx file that it was made from"},

@@ -180,12 +180,14 @@ ModelDefinition read_model(const Bytes& file, ExternalData external) {
 
 }  // namespace
 
-ModelDefinition read_onnx(const std::filesystem::path& path, ReadingFaults* faults) {
-  const Bytes file = Bytes::map_file(path);
+ModelDefinition read_onnx(const std::filesystem::path& path, ReadingFaults* faults,
+                          const FileSource& source) {
+  const Bytes file = source.open(path);
   ModelDefinition model =
       with_context([&] { return "cannot read " + quote(path.string()); },
-                   [&] { return read_model(file, ExternalData(path, faults)); });
+                   [&] { return read_model(file, ExternalData(path, faults, source)); });
   model.header.source = std::filesystem::absolute(path);
+  model.header.is_confidential = source.is_confidential;
   return model;
 }
 

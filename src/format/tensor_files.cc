@@ -24,7 +24,7 @@ TensorMap read_npz(const Bytes& file) {
 }
 
 TensorMap read_tensor_proto(const Bytes& file, const std::filesystem::path& path) {
-  ExternalData external(path);
+  ExternalData external(path, nullptr, {});
   const auto weight = StoredWeight::read(file, external);
   return {{weight->record().name, weight->values()}};
 }

@@ -50,6 +50,8 @@ struct ModelHeader {
   std::filesystem::path source;
   /// Whether saving puts the large weights into a data file. If absent, each stays where it was.
   std::optional<bool> has_external_data;
+  /// Whether it was decrypted, so that only an explicit save may put its weights on a disk.
+  bool is_confidential = false;
 };
 
 /// The contents of an ONNX file. The public kerf::Model is a handle to one.

@@ -1,10 +1,11 @@
 #include "pipeline/manifest.h"
 
-#include <cctype>
 #include <nlohmann/json.hpp>
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "base/unicode.h"
+#include "format/digest.h"
 
 namespace kerf {
 namespace {
@@ -21,22 +22,6 @@ std::string reason(const Json::exception& error) {
   return printable(text.substr(text.find(' ') + 1));
 }
 
-/// Windows PowerShell saves text as UTF-16. The library reads that too, but as code units.
-Json parse_json(std::string_view bytes) {
-  const auto parse = [](const auto& text) {
-    return Json::parse(text, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
-  };
-  const bool is_big_endian = bytes.starts_with("\xfe\xff");
-  if (!is_big_endian && !bytes.starts_with("\xff\xfe")) return parse(bytes);
-  std::u16string units;
-  for (size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    const auto first = static_cast<unsigned char>(bytes[i]);
-    const auto second = static_cast<unsigned char>(bytes[i + 1]);
-    units += static_cast<char16_t>(is_big_endian ? first << 8 | second : second << 8 | first);
-  }
-  return parse(units);
-}
-
 /// A member that must be there, with its key in any error.
 template <typename T>
 T required(const Json& object, const char* key) {
@@ -47,16 +32,6 @@ T required(const Json& object, const char* key) {
          "it is no pipeline file (for {}, {}); write it again with `kerf split`", quote(key),
          reason(error));
   }
-}
-
-/// Tools print digests in either case, with spaces, or after the algorithm's name.
-std::string plain_digest(const std::string& text) {
-  constexpr std::string_view kPrefix = "sha256:";
-  std::string digest;
-  for (const unsigned char letter : text) {
-    if (std::isspace(letter) == 0) digest += static_cast<char>(std::tolower(letter));
-  }
-  return digest.starts_with(kPrefix) ? digest.substr(kPrefix.size()) : digest;
 }
 
 Manifest::File read_file(const Json& entry) {
@@ -92,7 +67,8 @@ OrderedJson write_stage(const Manifest::Stage& stage) {
 
 Manifest Manifest::parse(std::string_view bytes) {
   try {
-    const Json root = parse_json(bytes);
+    const Json root = Json::parse(saved_text_as_utf8(bytes), nullptr, /*allow_exceptions=*/true,
+                                  /*ignore_comments=*/true);
     if (const auto format = required<double>(root, "format"); format != kFormat) {
       fail(ErrorCode::Unsupported,
            "its format is {}, and this version of Kerf reads format {}; upgrade Kerf", format,

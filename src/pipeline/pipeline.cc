@@ -60,6 +60,11 @@ void PipelineDefinition::check_connections() const {
   }
 }
 
+bool PipelineDefinition::is_confidential() const {
+  return std::ranges::any_of(stages,
+                             [](const ModelPtr& stage) { return stage->header.is_confidential; });
+}
+
 std::vector<TensorInfo> PipelineDefinition::input_infos() const {
   std::vector<TensorInfo> infos;
   for (const std::string& name : inputs) infos.push_back(declared_info(*find_input(stages, name)));

@@ -23,6 +23,9 @@ struct PipelineDefinition {
   /// Throws unless every stage gets its inputs, and every input and output belongs to a stage.
   void check_connections() const;
 
+  /// Whether a stage was decrypted.
+  bool is_confidential() const;
+
   std::vector<TensorInfo> input_infos() const;
   std::vector<TensorInfo> output_infos() const;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <map>
 #include "base/fail.h"
 #include "base/mapped_file.h"
 #include "base/paths.h"
@@ -34,19 +35,30 @@ void add_files_of(const Weight& weight, std::set<const MappedFile*>& files) {
   }
 }
 
-void check_digests(const Manifest& manifest, const fs::path& manifest_path) {
+[[noreturn]] void fail_on_unlisted(const std::string& name) {
+  fail(
+      ErrorCode::InvalidModel,
+      "the pipeline lists no sha256 for {}; add it, under \"data\" if it has a stage's weights, or "
+      "split the model again",
+      quote(name));
+}
+
+/// A source of just the files that the manifest lists, as they were when their digests were
+/// checked.
+FileSource checked_source(const Manifest& manifest, const fs::path& manifest_path,
+                          FileSource source) {
   const TraceSpan span("check digests");
   const std::vector<Manifest::File> files = manifest.files();
+  std::vector<std::pair<fs::path, Bytes>> opened;
   for (const Manifest::File& file : files) {
-    if (!file.sha256.empty()) continue;
-    fail(ErrorCode::InvalidModel, "it lists no sha256 for {}; add it, or split the model again",
-         quote(file.name));
+    if (file.sha256.empty()) fail_on_unlisted(file.name);
+    const fs::path path = path_beside(manifest_path, file.name);
+    opened.emplace_back(path, source.open(path));
   }
   std::vector<std::string> digests(files.size());
   Team(std::min(files.size(), static_cast<size_t>(available_cores())))
-      .for_each(files.size(), [&](size_t i, size_t /*member*/) {
-        digests[i] = digest_of_file(path_beside(manifest_path, files[i].name));
-      });
+      .for_each(files.size(),
+                [&](size_t i, size_t /*member*/) { digests[i] = digest_of(opened[i].second); });
   for (size_t i = 0; i < files.size(); ++i) {
     if (digests[i] == files[i].sha256) continue;
     fail(ErrorCode::Mismatch,
@@ -54,27 +66,17 @@ void check_digests(const Manifest& manifest, const fs::path& manifest_path) {
          "copy the folder again, or split the model again",
          quote(files[i].name), digests[i], printable(files[i].sha256));
   }
+  source.open = [checked = std::map(opened.begin(), opened.end())](const fs::path& path) {
+    if (!checked.contains(path)) fail_on_unlisted(path.filename().string());
+    return checked.at(path);
+  };
+  return source;
 }
 
-/// A check of the digests would say nothing of weights in a file that is not listed.
-void require_listed_files(const ModelDefinition& stage, const Manifest::Stage& entry,
-                          const fs::path& manifest_path) {
-  for (const fs::path& file : source_files(stage)) {
-    const auto is_file = [&](const Manifest::File& listed) {
-      std::error_code absent;
-      return fs::equivalent(file, path_beside(manifest_path, listed.name), absent);
-    };
-    if (is_file(entry.model) || (entry.data && is_file(*entry.data))) continue;
-    fail(ErrorCode::InvalidModel,
-         "it lists no sha256 for {}, which has weights of {}; add it under \"data\", or split the "
-         "model again",
-         quote(file.filename().string()), quote(entry.model.name));
-  }
-}
-
-ModelPtr read_stage(const Manifest::Stage& entry, const fs::path& manifest_path) {
+ModelPtr read_stage(const Manifest::Stage& entry, const fs::path& manifest_path,
+                    const FileSource& source) {
   auto stage = std::make_shared<const ModelDefinition>(
-      read_onnx(path_beside(manifest_path, entry.model.name)));
+      read_onnx(path_beside(manifest_path, entry.model.name), nullptr, source));
   const std::vector<std::string> inputs = names_of(stage->required_inputs());
   const std::vector<std::string> outputs = names_of(stage->graph.outputs());
   if (!std::ranges::is_permutation(inputs, entry.inputs) ||
@@ -90,13 +92,10 @@ ModelPtr read_stage(const Manifest::Stage& entry, const fs::path& manifest_path)
 }
 
 PipelineDefinition read_stages(const Manifest& manifest, const fs::path& manifest_path,
-                               bool checks_digests) {
-  if (checks_digests) check_digests(manifest, manifest_path);
+                               const FileSource& source) {
   PipelineDefinition pipeline{.inputs = manifest.inputs, .outputs = manifest.outputs, .stages = {}};
-  for (const Manifest::Stage& entry : manifest.stages) {
-    pipeline.stages.push_back(read_stage(entry, manifest_path));
-    if (checks_digests) require_listed_files(*pipeline.stages.back(), entry, manifest_path);
-  }
+  for (const Manifest::Stage& entry : manifest.stages)
+    pipeline.stages.push_back(read_stage(entry, manifest_path, source));
   pipeline.check_connections();
   return pipeline;
 }
@@ -105,29 +104,40 @@ PipelineDefinition read_stages(const Manifest& manifest, const fs::path& manifes
 
 bool names_pipeline(const fs::path& path) {
   std::error_code absent;
-  return fs::is_directory(path, absent) || path.extension() == ".json" ||
-         path.extension() == ".JSON";
+  return fs::is_directory(path, absent) || has_manifest_name(path);
 }
 
-PipelineDefinition open_pipeline(const fs::path& path, bool checks_digests) {
+bool has_manifest_name(const fs::path& path) {
+  return path.extension() == ".json" || path.extension() == ".JSON";
+}
+
+fs::path manifest_path_of(const fs::path& path) {
+  std::error_code absent;
+  if (!fs::is_directory(path, absent)) return path;
+  if (fs::exists(path / Manifest::kFileName, absent)) return path / Manifest::kFileName;
+  fail(ErrorCode::File,
+       "the folder {} has no {}; name a model, or a folder that `kerf split` wrote",
+       quote(path.string()), Manifest::kFileName);
+}
+
+PipelineDefinition open_pipeline(const fs::path& path, bool checks_digests,
+                                 const FileSource& source) {
   if (!names_pipeline(path)) {
-    auto model = std::make_shared<const ModelDefinition>(read_onnx(path));
+    auto model = std::make_shared<const ModelDefinition>(read_onnx(path, nullptr, source));
     if (!checks_digests) return PipelineDefinition::of(std::move(model));
     fail(ErrorCode::InvalidArgument,
          "{} is a single model, and has no digests to check; name a split's folder or its {}",
          quote(path.string()), Manifest::kFileName);
   }
-  std::error_code absent;
-  const fs::path file = fs::is_directory(path, absent) ? path / Manifest::kFileName : path;
-  if (file != path && !fs::exists(file, absent)) {
-    fail(ErrorCode::File,
-         "the folder {} has no {}; name a model, or a folder that `kerf split` wrote",
-         quote(path.string()), Manifest::kFileName);
-  }
-  const Bytes text = Bytes::map_file(file);
-  return with_context(
-      [&] { return "cannot open " + quote(file.string()); },
-      [&] { return read_stages(Manifest::parse(text.view()), file, checks_digests); });
+  const fs::path file = manifest_path_of(path);
+  const Bytes text = source.open(file);
+  return with_context([&] { return "cannot open " + quote(file.string()); },
+                      [&] {
+                        const Manifest manifest = Manifest::parse(text.view());
+                        return read_stages(
+                            manifest, file,
+                            checks_digests ? checked_source(manifest, file, source) : source);
+                      });
 }
 
 std::set<fs::path> source_files(const ModelDefinition& model) {

@@ -24,7 +24,8 @@ size_t count_threads(int wanted) {
   return static_cast<size_t>(wanted == 0 ? available_cores() : wanted);
 }
 
-EngineOptions choose_engine_options(const SessionOptions& options, NarrowResults narrow_results,
+EngineOptions choose_engine_options(const PipelineDefinition& pipeline,
+                                    const SessionOptions& options, NarrowResults narrow_results,
                                     std::vector<std::string>& warnings) {
   kernels::check_instruction_limit();
   const size_t branch_threads = count_threads(options.branch_threads);
@@ -41,7 +42,11 @@ EngineOptions choose_engine_options(const SessionOptions& options, NarrowResults
                        .simplifies = options.optimization != OptimizationLevel::None,
                        .threads = std::max(count_threads(options.threads), branch_threads),
                        .overlaps_branches = branch_threads > 1 && options.memory_budget == 0};
-  if (!options.cache_dir.empty()) {
+  const bool caches = !options.cache_dir.empty() && !pipeline.is_confidential();
+  if (!caches && !options.cache_dir.empty())
+    warnings.emplace_back(
+        "the cache is not used, since it would hold an encrypted model's weights");
+  if (caches) {
     chosen.weights = WeightStore(std::make_shared<WeightCache>(options.cache_dir));
   } else if (options.memory_budget > 0 || options.one_stage_at_a_time) {
     chosen.weights = WeightStore();
@@ -59,7 +64,7 @@ SessionState::SessionState(PipelinePtr pipeline, const SessionOptions& options,
                            NarrowResults narrow_results)
     : pipeline_(std::move(pipeline)),
       narrow_results_(narrow_results),
-      engine_options_(choose_engine_options(options, narrow_results, warnings_)),
+      engine_options_(choose_engine_options(*pipeline_, options, narrow_results, warnings_)),
       code_charge_(engine_options_.fixed_memory.charge(kCodeBytes +
                                                        kBytesPerThread * engine_options_.threads)),
       stage_slot_(options.one_stage_at_a_time && pipeline_->stages.size() > 1

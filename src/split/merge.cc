@@ -29,6 +29,7 @@ std::vector<ModelPtr> in_one_opset(std::vector<ModelPtr> stages) {
 
 void merge_header(const ModelHeader& stage, ModelHeader& whole) {
   whole.ir_version = std::max(whole.ir_version, stage.ir_version);
+  whole.is_confidential = whole.is_confidential || stage.is_confidential;
   for (const OpsetImport& opset : stage.opsets) {
     const std::string domain = canonical_domain(opset.domain);
     const int64_t version = imported_version(whole.opsets, domain);

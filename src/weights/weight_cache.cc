@@ -6,17 +6,17 @@
 #include "base/bytes.h"
 #include "base/fail.h"
 #include "base/mapped_file.h"
-#include "format/sha256.h"
+#include "format/digest.h"
 #include "kerf/text.h"
 
 namespace kerf {
 namespace {
 
 /// Adds what says which weight this is to `place`, and what decides its elements to `state`.
-void describe(const Weight& weight, Sha256& place, Sha256& state) {
+void describe(const Weight& weight, Digest& place, Digest& state) {
   const auto add = [&](std::string_view text) {
     const std::string length = fmt::format("{}:", text.size());
-    for (Sha256* digest : {&place, &state}) {
+    for (Digest* digest : {&place, &state}) {
       digest->update(length);
       digest->update(text);
     }
@@ -32,7 +32,7 @@ void describe(const Weight& weight, Sha256& place, Sha256& state) {
     state.update(elements->file()->version());
   } else {
     const Tensor values = weight.unaligned_values();
-    Sha256 contents;
+    Digest contents;
     contents.update({static_cast<const char*>(values.data()), values.byte_size()});
     weight.release_pages();
     add(contents.finish());
@@ -54,8 +54,8 @@ WeightCache::WeightCache(const std::filesystem::path& folder) {
 
 WeightCache::Entry WeightCache::entry_for(const Weight& weight, const Layout& layout) const {
   constexpr size_t kNameDigits = 32;
-  Sha256 place;
-  Sha256 state;
+  Digest place;
+  Digest state;
   describe(weight, place, state);
   place.update(layout.name);
   state.update(fmt::format("{} by Kerf {}", layout.name, version()));

@@ -16,6 +16,7 @@ from kerf._custom import register_operator
 from kerf._diff import diff
 from kerf._editor import ModelEditor
 from kerf._error import Error
+from kerf._integrity import decrypt, encrypt, keygen, seal, verify
 from kerf._model import Model, Node, NodeArg, ReportedModel, Stages, load
 from kerf._optimize import OptimizedModel, optimize
 from kerf._options import ExecutionMode, GraphOptimizationLevel, RunOptions, SessionOptions
@@ -51,12 +52,15 @@ __all__ = [
     "check",
     "compare",
     "convert",
+    "decrypt",
     "diff",
+    "encrypt",
     "export_graph_diff",
     "extract",
     "get_available_providers",
     "get_device",
     "info",
+    "keygen",
     "load",
     "load_model_mapped",
     "merge",
@@ -64,8 +68,10 @@ __all__ = [
     "register_operator",
     "run",
     "sample_inputs",
+    "seal",
     "split",
     "split_model",
     "supported_operators",
+    "verify",
     "view",
 ]

@@ -11,13 +11,9 @@ from kerf import _core
 from kerf._arrays import Array, Feed, by_name, to_python, to_tensors
 from kerf._display import PrintedReport
 from kerf._error import Error, name_list, whole_number
-from kerf._model import (
-    PipelineSource,
-    is_path,
-    open_pipeline,
-    to_path,
-)
+from kerf._model import PipelineSource, open_pipeline
 from kerf._options import SessionOptions, to_core_options
+from kerf._paths import is_path, to_path
 from kerf._session import open_session
 
 Shapes = Mapping[str, Sequence[int] | str]

@@ -7,8 +7,9 @@ from kerf import _core
 from kerf._arrays import Array, Feed, by_name, to_tensors
 from kerf._commands import Dims, Report, Shapes, _report, _samples
 from kerf._error import Error
-from kerf._model import PathLike, PipelineSource, is_path, open_pipeline, to_path
+from kerf._model import PipelineSource, open_pipeline
 from kerf._options import Providers, SessionOptions, to_core_options
+from kerf._paths import PathLike, is_path, to_path
 from kerf._verify import to_tolerance
 
 Expected = PathLike | Feed | Sequence[Any] | Array

@@ -7,7 +7,8 @@ from kerf import _core
 from kerf._arrays import Feed
 from kerf._commands import Dims, Shapes
 from kerf._error import Error, name_list, whole_number
-from kerf._model import ModelSource, PathLike, ReportedModel, open_model
+from kerf._model import ModelSource, ReportedModel, open_model
+from kerf._paths import PathLike
 from kerf._verify import verify_options
 
 DynamicAxes = Mapping[str, Mapping[int, str]] | Sequence[str] | str

@@ -1,8 +1,8 @@
 """Models, and the stages that they are cut into."""
 
 import json
-import os
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,12 +11,11 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 from kerf import _core
 from kerf._display import format_type, html_table
 from kerf._error import Error
+from kerf._paths import Key, PathLike, is_path, to_key, to_path, to_trust
 from kerf._weights import Weights
 
 if TYPE_CHECKING:
     import onnx
-
-PathLike: TypeAlias = str | os.PathLike[str]
 
 _MOST_PICKLED_BYTES = 1 << 30
 
@@ -112,9 +111,25 @@ class Model:
             raise Error("\n".join(["the model is not valid:", *report["errors"]]), "invalid_model")
         return list(report["warnings"])
 
-    def save(self, path: PathLike) -> None:
-        """Writes the model, and its external weights into `<path>.data`."""
-        self._handle.save(to_path(path))
+    def save(
+        self,
+        path: PathLike,
+        metadata: Mapping[str, str] | None = None,
+        seal: bool = False,
+        *,
+        key: Key | None = None,
+    ) -> str | None:
+        """Writes the model, and its external weights into `<path>.data`.
+
+        `metadata` is added in the file. With `seal`, or a private `key` to sign with, this also
+        writes `<path>.sha256`, and returns the digest that `load` and sessions take.
+        """
+        entries = {} if metadata is None else metadata
+        if not isinstance(entries, Mapping) or not all(
+            isinstance(text, str) for entry in entries.items() for text in entry
+        ):
+            raise Error(f"the metadata is {metadata!r}; give a dict of strings")
+        return _core.save(self._handle, to_path(path), dict(entries), bool(seal), to_key(key))
 
     def to_bytes(self) -> bytes:
         return self._handle.to_bytes()
@@ -214,22 +229,26 @@ ModelSource: TypeAlias = PathLike | bytes | bytearray | memoryview | Model | _Pr
 PipelineSource: TypeAlias = ModelSource | Stages
 
 
-def is_path(source: object) -> bool:
-    return isinstance(source, str | os.PathLike)
-
-
-def to_path(path: Any) -> str:
-    if not is_path(path) or "\0" in os.fsdecode(path):
-        raise Error(f"{path!r} is no path; give a str or a pathlib.Path")
-    return os.fsdecode(path)
-
-
-def load(source: ModelSource, target_opset: int | None = None) -> Model:
+def load(
+    source: ModelSource,
+    target_opset: int | None = None,
+    *,
+    sha256: str | None = None,
+    public_key: Key | None = None,
+    key: Key | None = None,
+) -> Model:
     """Opens a model from a path, from bytes or from an onnx.ModelProto. A file is mapped.
 
-    With `target_opset` it is converted as by `kerf.convert`, but not run.
+    With `target_opset` it is converted as by `kerf.convert`, but not run. Its files must have
+    the digest `sha256`, and a seal that `public_key` has signed, if these are given. `key` opens an
+    encrypted model, and defaults to the variable KERF_KEY.
     """
-    handle = open_model(source)
+    if is_path(source):
+        handle = _core.load(to_path(source), to_trust(sha256, public_key, key))
+    elif sha256 is None and public_key is None and key is None:
+        handle = open_model(source)
+    else:
+        raise Error("a digest or a key applies only as files are opened; give the model's path")
     if target_opset is None:
         return Model(handle)
     if not hasattr(target_opset, "__index__") or abs(target_opset) >= 2**63:
@@ -241,7 +260,7 @@ def open_model(source: ModelSource) -> _core.Model:
     if isinstance(source, Model):
         return source._handle
     if is_path(source):
-        return _core.Model.load(to_path(source))
+        return _core.load(to_path(source), to_trust(None, None, None))
     if isinstance(source, bytes | bytearray | memoryview):
         return _core.Model.from_bytes(bytes(source))
     if hasattr(source, "SerializeToString"):

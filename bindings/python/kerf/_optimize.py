@@ -5,7 +5,8 @@ import json
 from kerf import _core
 from kerf._arrays import Feed
 from kerf._commands import Dims, Shapes
-from kerf._model import ModelSource, PathLike, ReportedModel, open_model
+from kerf._model import ModelSource, ReportedModel, open_model
+from kerf._paths import PathLike
 from kerf._verify import verify_options
 
 

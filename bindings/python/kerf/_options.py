@@ -8,7 +8,7 @@ from typing import Any
 
 from kerf import _core
 from kerf._error import Error, name_list, whole_number
-from kerf._model import PathLike, is_path, to_path
+from kerf._paths import Key, PathLike, is_path, to_path, to_trust
 
 Providers = Sequence[str | tuple[str, Mapping[str, Any]]]
 
@@ -63,6 +63,12 @@ class SessionOptions:
     """Holds only one of a pipeline's stages in memory. Runs then take turns."""
     check_digests: bool = False
     """Checks a pipeline's files against the digests in its pipeline.json, as it is opened."""
+    sha256: str | None = None
+    """The digest that the model's files must have."""
+    public_key: Key | None = field(default=None, repr=False)
+    """The key that must have signed the model's seal: its file's path, or its contents as bytes."""
+    key: Key | None = field(default=None, repr=False)
+    """An encrypted model's key or passphrase, likewise. The default is the variable KERF_KEY."""
 
     _entries: dict[str, str] = field(default_factory=dict, init=False, repr=False)
 
@@ -130,4 +136,5 @@ def to_core_options(
         _optional_path("optimized_model_filepath", options.optimized_model_filepath),
         bool(options.one_stage_at_a_time),
         bool(options.check_digests),
+        to_trust(options.sha256, options.public_key, options.key),
     )

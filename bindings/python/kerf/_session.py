@@ -10,8 +10,9 @@ from kerf import _core
 from kerf._arrays import Feed, by_name, to_python, to_tensors
 from kerf._binding import IOBinding, OrtValue
 from kerf._error import Error, name_list, whole_number
-from kerf._model import NodeArg, PipelineSource, is_path, open_pipeline, to_node_args, to_path
+from kerf._model import NodeArg, PipelineSource, open_pipeline, to_node_args
 from kerf._options import Providers, RunOptions, SessionOptions, to_core_options
+from kerf._paths import is_path, to_path
 from kerf._stream import Results, results_of
 
 

@@ -2,6 +2,7 @@
 
 import json
 import operator
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -11,13 +12,13 @@ from kerf._commands import Dims, Shapes
 from kerf._error import Error, name_list, whole_number
 from kerf._model import (
     ModelSource,
-    PathLike,
     PipelineSource,
     ReportedModel,
     Stages,
     open_model,
     open_pipeline,
 )
+from kerf._paths import PathLike, is_path, to_path
 from kerf._verify import verify_options
 
 Names: TypeAlias = Sequence[str] | str
@@ -116,6 +117,10 @@ def split(
     return stages
 
 
+def _is_same_file(source: str, output: str) -> bool:
+    return os.path.exists(output) and os.path.samefile(source, output)
+
+
 def _saved(result: tuple[_core.Model, str], output: PathLike | None) -> ReportedModel:
     model = ReportedModel(result[0], json.loads(result[1]))
     if output is not None:
@@ -142,6 +147,8 @@ def extract(
     `inputs`, `shapes` and `dims` are those of the whole model, against which it is verified.
     """
     handle = open_model(model)
+    if output is not None and is_path(model) and _is_same_file(to_path(model), to_path(output)):
+        raise Error("the part would replace the whole model; choose another name")
     starts, ends = name_list("from_", _listed(from_)), name_list("to", _listed(to))
     checks = verify_options(handle, verify, tolerance, inputs, shapes, dims, seed)
     result = _core.extract(handle, starts, ends, _output_shapes(output_shapes), checks)

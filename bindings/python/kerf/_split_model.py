@@ -8,7 +8,8 @@ from kerf import _core
 from kerf._commands import sample_inputs
 from kerf._convert import convert
 from kerf._error import Error
-from kerf._model import Model, ModelSource, PathLike, Stages, load, open_model, to_path
+from kerf._model import Model, ModelSource, Stages, load, open_model
+from kerf._paths import PathLike, to_path
 from kerf._split import Names, OutputShapes, Sizes, split_options, split_with
 from kerf._verify import verify_options
 

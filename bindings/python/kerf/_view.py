@@ -7,7 +7,8 @@ from pathlib import Path
 from kerf import _core
 from kerf._commands import Dims, Report, Shapes, _samples
 from kerf._display import PrintedReport
-from kerf._model import PathLike, PipelineSource, is_path, open_pipeline, to_path
+from kerf._model import PipelineSource, open_pipeline
+from kerf._paths import PathLike, is_path, to_path
 
 
 class Page:

@@ -1,0 +1,35 @@
+#include <iostream>
+
+#include "shared_arguments.h"
+
+namespace kerf::cli {
+namespace {
+
+class SealCommand final : public Command {
+ public:
+  std::string name() const override { return "seal"; }
+  std::string summary() const override {
+    return "Write the digests of a model's files, and sign them";
+  }
+
+  void declare(Arguments& arguments) override {
+    model_.declare(arguments);
+    key_.declare(arguments, "--key", "Sign with this private key");
+    arguments.example("kerf seal model.onnx --key key.pem");
+  }
+
+  void run() override {
+    const SealReport report = seal(model_.path, key_.resolve());
+    std::cout << (model_.json ? to_json(report) : to_text(report));
+  }
+
+ private:
+  ModelArguments model_;
+  KeyArgument key_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> seal_command() { return std::make_unique<SealCommand>(); }
+
+}  // namespace kerf::cli
