@@ -14,19 +14,6 @@
 namespace kerf {
 namespace {
 
-/// The stages, with those in an older opset of the default domain raised to the newest among them.
-std::vector<ModelPtr> in_one_opset(std::vector<ModelPtr> stages) {
-  int64_t newest = 0;
-  for (const ModelPtr& stage : stages)
-    newest = std::max(newest, imported_version(stage->header.opsets, ""));
-  for (ModelPtr& stage : stages) {
-    const int64_t version = imported_version(stage->header.opsets, "");
-    if (version != 0 && version != newest)
-      stage = std::make_shared<const ModelDefinition>(change_opset(*stage, newest));
-  }
-  return stages;
-}
-
 void merge_header(const ModelHeader& stage, ModelHeader& whole) {
   whole.ir_version = std::max(whole.ir_version, stage.ir_version);
   whole.is_confidential = whole.is_confidential || stage.is_confidential;
@@ -183,6 +170,18 @@ class GraphMerger {
 };
 
 }  // namespace
+
+std::vector<ModelPtr> in_one_opset(std::vector<ModelPtr> stages) {
+  int64_t newest = 0;
+  for (const ModelPtr& stage : stages)
+    newest = std::max(newest, imported_version(stage->header.opsets, ""));
+  for (ModelPtr& stage : stages) {
+    const int64_t version = imported_version(stage->header.opsets, "");
+    if (version != 0 && version != newest)
+      stage = std::make_shared<const ModelDefinition>(change_opset(*stage, newest));
+  }
+  return stages;
+}
 
 ModelDefinition merge_stages(const PipelineDefinition& pipeline) {
   const std::vector<ModelPtr> stages = in_one_opset(pipeline.stages);

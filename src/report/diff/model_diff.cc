@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "passes/opset/change_opset.h"
 #include "report/diff/graph_diff.h"
 #include "report/diff/properties.h"
 #include "report/weight_list.h"
@@ -38,15 +37,8 @@ bool is_copy_of(const Node& merged, const Node& original) {
 DiffSide side_of(const PipelineDefinition& pipeline, DiffReport::Side& summary) {
   if (pipeline.stages.size() == 1) return {.model = pipeline.stages.front(), .stages = {}};
   // The stages are brought to one opset first, so that merging rewrites none of their nodes.
-  PipelineDefinition uniform = pipeline;
-  int64_t opset = 0;
-  for (const ModelPtr& stage : uniform.stages)
-    opset = std::max(opset, imported_version(stage->header.opsets, ""));
-  for (ModelPtr& stage : uniform.stages) {
-    const int64_t own = imported_version(stage->header.opsets, "");
-    if (own != 0 && own != opset)
-      stage = std::make_shared<ModelDefinition>(change_opset(*stage, opset));
-  }
+  const PipelineDefinition uniform{pipeline.inputs, pipeline.outputs,
+                                   in_one_opset(pipeline.stages)};
 
   DiffSide side = {.model = std::make_shared<ModelDefinition>(merge_stages(uniform)), .stages = {}};
   const std::list<Node>& merged = side.model->graph.nodes();
