@@ -4,6 +4,7 @@
 #include "base/atomic_file.h"
 #include "base/browser.h"
 #include "format/onnx_reader.h"
+#include "integrity/trusted_files.h"
 #include "kerf/check.h"
 #include "pipeline/pipeline_file.h"
 #include "report/view/annotations.h"
@@ -62,12 +63,15 @@ Page view(const Pipeline& model, const ViewOptions& options) {
 
 Page view(const std::filesystem::path& path, const ViewOptions& options) {
   return guarded([&] {
-    if (names_pipeline(path)) {
-      const Pipeline pipeline = Pipeline::open(path);
+    const TrustedFiles files = trusted_files(path, {});
+    if (names_pipeline(files.main)) {
+      const Pipeline pipeline(std::make_shared<const PipelineDefinition>(
+          open_pipeline(files.main, false, files.source)));
       return draw(*pipeline.definition(), path, check(pipeline), options);
     }
     ReadingFaults passed_over;
-    const auto model = std::make_shared<const ModelDefinition>(read_onnx(path, &passed_over));
+    const auto model =
+        std::make_shared<const ModelDefinition>(read_onnx(files.main, &passed_over, files.source));
     return draw(PipelineDefinition::of(model), path, check(path), options);
   });
 }

@@ -17,6 +17,9 @@ struct SizePreference {
 /// mistake.
 inline constexpr SizePreference kRevealingSizes = {.batch = 2, .least = 16};
 
+/// For counting costs. Large enough for attention and strided layers to weigh what they do in use.
+inline constexpr SizePreference kCostSizes = {.batch = 1, .least = 128};
+
 /// A shape for every input, with which shape inference finds no fault.
 std::map<std::string, Shape> choose_shapes(const PipelineDefinition& pipeline,
                                            const SampleOptions& options,

@@ -18,9 +18,6 @@ namespace kerf {
 namespace splitting {
 namespace {
 
-/// Large enough for attention and for strided layers to weigh what they do in use.
-constexpr SizePreference kCostSizes = {.batch = 1, .least = 128};
-
 void check_one_strategy(const SplitOptions& options) {
   std::vector<std::string> given;
   if (options.parts) given.emplace_back("a number of parts");

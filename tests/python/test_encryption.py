@@ -106,6 +106,7 @@ def test_the_program_encrypts_runs_and_decrypts(cli, model, is_pipeline, tmp_pat
     monkeypatch.setenv("KERF_KEY", key.read_text().strip().upper())
     assert "MatMul" in cli("info", encrypted)
     cli("check", encrypted)
+    cli("view", encrypted, "-o", tmp_path / "page.html")
     restored.mkdir()
     for _ in range(2):
         cli("decrypt", encrypted, "-o", restored if is_pipeline else restored / "model.onnx")

@@ -16,8 +16,6 @@
 namespace kerf::viewing {
 namespace {
 
-/// The splitter's, so that a cut costs the same in the page and in `kerf split`.
-constexpr SizePreference kCostSizes = {.batch = 1, .least = 128};
 /// Functions that call each other twice unfold exponentially. Beyond this, calls stay closed.
 constexpr size_t kMostUnfoldedNodes = 200'000;
 
