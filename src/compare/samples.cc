@@ -175,6 +175,15 @@ Shapes choose_shapes(const PipelineDefinition& pipeline, const SampleOptions& op
   return chooser.with_sizes(choose_sizes(pipeline, chooser, preference));
 }
 
+Shapes cost_shapes(const PipelineDefinition& pipeline, const SampleOptions& options) {
+  try {
+    return choose_shapes(pipeline, options, {.batch = 1, .least = 128});
+  } catch (const Error&) {
+    if (!options.given.empty() || !options.shapes.empty() || !options.dims.empty()) throw;
+    return {};
+  }
+}
+
 std::vector<Shapes> other_shapes(const PipelineDefinition& pipeline, const SampleOptions& options) {
   const auto is_accepted = [&](const Shapes& shapes) {
     try {

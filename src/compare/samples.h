@@ -17,13 +17,16 @@ struct SizePreference {
 /// mistake.
 inline constexpr SizePreference kRevealingSizes = {.batch = 2, .least = 16};
 
-/// For counting costs. Large enough for attention and strided layers to weigh what they do in use.
-inline constexpr SizePreference kCostSizes = {.batch = 1, .least = 128};
-
 /// A shape for every input, with which shape inference finds no fault.
 std::map<std::string, Shape> choose_shapes(const PipelineDefinition& pipeline,
                                            const SampleOptions& options,
                                            const SizePreference& preference = {});
+
+/// The shapes with which costs are counted: a batch of 1, and other axes large enough for attention
+/// and strided layers to weigh what they do in use. Costs are only estimates, so where nothing is
+/// given and no sizes can be guessed, this is empty.
+std::map<std::string, Shape> cost_shapes(const PipelineDefinition& pipeline,
+                                         const SampleOptions& options);
 
 /// Up to two more sets of shapes that the model accepts, beside that for kRevealingSizes: with
 /// other batches, and with odd and unequal sizes where it takes them. Empty if no axis is left

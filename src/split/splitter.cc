@@ -42,17 +42,6 @@ Cut choose_cut(const CutProblem& problem, const SplitOptions& options) {
   return cut_evenly(problem, static_cast<size_t>(parts), options.balance);
 }
 
-/// Costs are only estimates, so a model whose sizes cannot be guessed is weighed without them.
-std::map<std::string, Shape> cost_shapes(const PipelineDefinition& whole,
-                                         const SampleOptions& options) {
-  try {
-    return choose_shapes(whole, options, kCostSizes);
-  } catch (const Error&) {
-    if (!options.given.empty() || !options.shapes.empty() || !options.dims.empty()) throw;
-    return {};
-  }
-}
-
 /// What the cut and the options settle of each stage.
 std::vector<StageReport> plan_stages(const CutProblem& problem, const Cut& cut,
                                      const SplitOptions& options) {

@@ -45,15 +45,6 @@ std::vector<GraphPtr> inferred_stages(const PipelineDefinition& pipeline, const 
   return graphs;
 }
 
-Shapes sample_shapes(const PipelineDefinition& pipeline, const SampleOptions& samples) {
-  try {
-    return choose_shapes(pipeline, samples, kCostSizes);
-  } catch (const Error&) {
-    if (!samples.given.empty() || !samples.shapes.empty() || !samples.dims.empty()) throw;
-    return {};
-  }
-}
-
 /// One graph three times, with the same nodes in the same order.
 struct GraphForms {
   /// The model's own, which has no facts.
@@ -209,7 +200,7 @@ std::vector<Property> properties_of(const PipelineDefinition& pipeline) {
 }  // namespace
 
 PageData describe_pipeline(const PipelineDefinition& pipeline, const SampleOptions& samples) {
-  const Shapes shapes = sample_shapes(pipeline, samples);
+  const Shapes shapes = cost_shapes(pipeline, samples);
   const std::vector<GraphPtr> sized = inferred_stages(pipeline, shapes);
   const bool is_sized_by_user =
       !samples.given.empty() || !samples.shapes.empty() || !samples.dims.empty();
