@@ -99,7 +99,8 @@ class NewFolders {
     fs::path part;
     std::error_code ignored;
     for (const fs::path& name : folder) {
-      if (fs::create_directory(part /= name, ignored)) made_.push_back(part);
+      part /= name;
+      if (fs::create_directory(part, ignored)) made_.push_back(part);
     }
   }
 
