@@ -27,9 +27,14 @@ std::optional<std::string> save(const Model& model, const fs::path& path,
   return guarded([&]() -> std::optional<std::string> {
     // A key that cannot sign is found before anything is replaced.
     if (options.private_key) ed25519::sign("", *options.private_key);
-    ModelDefinition changed{model.definition()->header, copy_of(model.definition()->graph)};
-    for (const auto& [key, value] : options.metadata) set_metadata(changed.header, key, value);
-    write_onnx(changed, path);
+    const ModelDefinition& source = *model.definition();
+    if (options.metadata.empty()) {
+      write_onnx(source, path);
+    } else {
+      ModelDefinition changed{source.header, copy_of(source.graph)};
+      for (const auto& [key, value] : options.metadata) set_metadata(changed.header, key, value);
+      write_onnx(changed, path);
+    }
     if (!options.seal && !options.private_key) return std::nullopt;
     return write_seal(path, options.private_key).digest;
   });

@@ -37,4 +37,9 @@ fs::path path_beside(const fs::path& referrer, const std::string& name) {
   return path;
 }
 
+bool is_same_file(const fs::path& a, const fs::path& b) {
+  std::error_code absent;
+  return fs::equivalent(a, b, absent);
+}
+
 }  // namespace kerf

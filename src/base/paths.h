@@ -12,4 +12,7 @@ namespace kerf {
 /// Hugging Face's cache stores files.
 std::filesystem::path path_beside(const std::filesystem::path& referrer, const std::string& name);
 
+/// Whether both paths lead to one file that exists.
+bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b);
+
 }  // namespace kerf

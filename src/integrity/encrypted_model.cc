@@ -78,11 +78,6 @@ std::vector<Entry> read_entries(Decryptor& decryptor) {
   return entries;
 }
 
-bool is_same_file(const fs::path& a, const fs::path& b) {
-  std::error_code absent;
-  return fs::equivalent(a, b, absent);
-}
-
 /// Folders that are made for some files, and go again if those do not come.
 class NewFolders {
  public:

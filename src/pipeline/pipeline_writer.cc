@@ -6,6 +6,7 @@
 
 #include "base/atomic_folder.h"
 #include "base/fail.h"
+#include "base/paths.h"
 #include "format/file_digest.h"
 #include "format/onnx_writer.h"
 #include "pipeline/manifest.h"
@@ -71,10 +72,8 @@ class PipelineWriter {
 
  private:
   bool is_source(const std::string& name) const {
-    return std::ranges::any_of(sources_, [&](const fs::path& source) {
-      std::error_code absent;
-      return fs::equivalent(path_ / name, source, absent);
-    });
+    return std::ranges::any_of(
+        sources_, [&](const fs::path& source) { return is_same_file(path_ / name, source); });
   }
 
   /// Two prefixes can give the same name, as "a" and "a1" do with a11.onnx.
