@@ -15,11 +15,23 @@ add_library(kerf_internals INTERFACE)
 foreach(layer IN LISTS KERF_LAYERS)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cc)
   add_library(kerf_${layer} OBJECT ${sources})
+  kerf_unite_folders(kerf_${layer})
   target_include_directories(kerf_${layer} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(kerf_${layer} PUBLIC fmt::fmt PRIVATE kerf_warnings)
   target_link_libraries(kerf PRIVATE kerf_${layer})
   target_link_libraries(kerf_internals INTERFACE kerf_${layer} $<TARGET_OBJECTS:kerf_${layer}>)
 endforeach()
+
+# What opens, converts or describes a model is compiled for size, but for its loops over weights.
+foreach(layer IN ITEMS pipeline integrity compare transform split report api)
+  target_compile_options(kerf_${layer} PRIVATE $<$<CONFIG:Release>:-Os>)
+endforeach()
+set_source_files_properties(
+  compare/difference.cc compare/samples.cc report/weight_statistics.cc report/diff/hash.cc
+  report/diff/weight_distance.cc
+  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+# Highway includes each of these files again for every instruction set.
+set_target_properties(kerf_kernels PROPERTIES UNITY_BUILD OFF)
 
 target_link_libraries(kerf_base PUBLIC Threads::Threads)
 set_source_files_properties(base/text.cc PROPERTIES COMPILE_DEFINITIONS KERF_VERSION="${PROJECT_VERSION}")

@@ -18,6 +18,7 @@ enum class ErrorCode {
   Mismatch,         ///< Two results that must agree do not.
   OutOfMemory,      ///< A tensor or buffer is larger than the memory to be had.
   Internal,         ///< Kerf itself.
+  Cancelled,        ///< The work was cancelled, or reached its time limit.
 };
 
 /// The one exception that Kerf throws. Its message names the cause and, if any, the remedy.

@@ -4,6 +4,7 @@
 
 #include "kerf/benchmark.h"
 #include "kerf/byte_size.h"
+#include "kerf/cancellation.h"
 #include "kerf/check.h"
 #include "kerf/compare.h"
 #include "kerf/convert.h"

@@ -31,6 +31,10 @@ class KERF_API Model {
   /// Reads a model that has all its weights inside.
   static Model from_bytes(std::string bytes);
 
+  /// Maps such a model from part of an open file, as an Android asset is. A length of 0 stands for
+  /// the rest of the file. The descriptor may be closed at once.
+  static Model from_descriptor(int descriptor, uint64_t offset = 0, uint64_t length = 0);
+
   ModelInfo info() const;
   /// Those that a run must be given.
   std::vector<TensorInfo> inputs() const;

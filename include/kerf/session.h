@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "kerf/cancellation.h"
 #include "kerf/pipeline.h"
 #include "kerf/result_stream.h"
 #include "kerf/session_options.h"
@@ -38,6 +39,10 @@ class KERF_API Session {
 
   /// Computes the named tensors, which may be any of the model's.
   std::vector<Tensor> run(const TensorMap& inputs, const std::vector<std::string>& outputs) const;
+
+  /// The same, unless it is cancelled or takes too long.
+  std::vector<Tensor> run(const TensorMap& inputs, const std::vector<std::string>& outputs,
+                          const StopOptions& stop) const;
 
   /// Runs each input that `source` gives. Several go on at once, so that one input is in a later
   /// stage while the next is in an earlier one.

@@ -31,6 +31,19 @@ Model Model::from_bytes(std::string bytes) {
   });
 }
 
+Model Model::from_descriptor(int descriptor, uint64_t offset, uint64_t length) {
+  return guarded([&] {
+    const Bytes file = Bytes::map_file(descriptor);
+    if (offset > file.size() || length > file.size() - offset) {
+      fail(ErrorCode::InvalidArgument,
+           "{} bytes at the offset {} do not lie within a file of {} bytes; check both numbers",
+           length, offset, file.size());
+    }
+    const Bytes part = file.slice(file.view().substr(offset, length > 0 ? length : file.size()));
+    return Model(std::make_shared<const ModelDefinition>(read_onnx(part)));
+  });
+}
+
 ModelInfo Model::info() const { return info_of(*definition_); }
 
 std::vector<TensorInfo> Model::inputs() const {

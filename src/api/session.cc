@@ -119,6 +119,12 @@ std::vector<Tensor> Session::run(const TensorMap& inputs,
   });
 }
 
+std::vector<Tensor> Session::run(const TensorMap& inputs, const std::vector<std::string>& outputs,
+                                 const StopOptions& stop) const {
+  const StopScope scope(stop);
+  return run(inputs, outputs);
+}
+
 ResultStream Session::run_stream(InputSource source, const StreamOptions& options) const {
   return guarded([&] {
     const auto& outputs = options.outputs.empty() ? state_->pipeline()->outputs : options.outputs;

@@ -26,13 +26,13 @@ void require_success(std::error_code error, std::string_view action, const fs::p
 }
 
 /// The path without the "/" or "/." at its end, so that its parent is the folder around it.
-fs::path trimmed(fs::path path) {
+fs::path without_final_slash(fs::path path) {
   while (path.has_relative_path() && (!path.has_filename() || path.filename() == "."))
     path = path.parent_path();
   return path.empty() ? "." : path;
 }
 
-fs::path parent_of(const fs::path& path) { return trimmed(path.parent_path()); }
+fs::path parent_of(const fs::path& path) { return without_final_slash(path.parent_path()); }
 
 bool is_taken(const fs::path& path) {
   std::error_code absent;
@@ -67,7 +67,8 @@ class AtomicFolder::OpenFolder {
   int descriptor_;
 };
 
-AtomicFolder::AtomicFolder(const fs::path& destination) : destination_(trimmed(destination)) {
+AtomicFolder::AtomicFolder(const fs::path& destination)
+    : destination_(without_final_slash(destination)) {
   std::error_code error;
   is_new_ = !fs::is_directory(destination_, error);
   if (is_new_ && is_taken(destination_)) {

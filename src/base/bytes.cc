@@ -11,7 +11,12 @@ Bytes::Bytes(std::string contents) {
 }
 
 Bytes Bytes::map_file(const std::filesystem::path& path) {
-  auto file = std::make_shared<MappedFile>(path);
+  return all_of(std::make_shared<MappedFile>(path));
+}
+
+Bytes Bytes::map_file(int descriptor) { return all_of(std::make_shared<MappedFile>(descriptor)); }
+
+Bytes Bytes::all_of(const std::shared_ptr<MappedFile>& file) {
   file->settle();
   Bytes bytes(file->view(), file);
   bytes.file_ = file.get();

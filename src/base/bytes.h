@@ -20,6 +20,8 @@ class Bytes {
 
   /// Maps a whole file. Nothing is read until it is touched.
   static Bytes map_file(const std::filesystem::path& path);
+  /// Maps the whole of an open file. The descriptor stays the caller's, who may close it at once.
+  static Bytes map_file(int descriptor);
 
   std::string_view view() const { return view_; }
   const char* data() const { return view_.data(); }
@@ -37,6 +39,8 @@ class Bytes {
   void release_pages() const;
 
  private:
+  static Bytes all_of(const std::shared_ptr<MappedFile>& file);
+
   std::string_view view_;
   std::shared_ptr<const void> owner_;
   const MappedFile* file_ = nullptr;

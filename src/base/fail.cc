@@ -17,6 +17,7 @@ std::string_view to_string(ErrorCode code) {
     case ErrorCode::Unsupported: return "unsupported";
     case ErrorCode::Mismatch: return "mismatch";
     case ErrorCode::OutOfMemory: return "out_of_memory";
+    case ErrorCode::Cancelled: return "cancelled";
     case ErrorCode::Internal: break;
   }
   return "internal";

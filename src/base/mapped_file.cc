@@ -71,28 +71,41 @@ int64_t file_clock() {
 
 }  // namespace
 
-MappedFile::MappedFile(const std::filesystem::path& path) {
+MappedFile::MappedFile(const std::filesystem::path& path) : path_(path) {
   int descriptor = open_to_read(path);
   if (descriptor < 0) fail_to_open(path, errno);
   const Closer closer(&descriptor);
-  struct stat status{};
-  if (fstat(descriptor, &status) != 0) fail_to_open(path, errno);
-  if (S_ISDIR(status.st_mode)) fail_to_open(path, "it is a folder; name a file");
-  if (!S_ISREG(status.st_mode)) fail_to_open(path, "it is a pipe or a device; save it to a file");
+  map(descriptor);
   std::error_code ignored;
   path_ = std::filesystem::absolute(path, ignored);
+}
+
+MappedFile::MappedFile(int descriptor) : path_(fmt::format("file descriptor {}", descriptor)) {
+  int duplicate = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+  if (duplicate < 0) fail_to_open(path_, errno);
+  const Closer closer(&duplicate);
+  map(duplicate);
+  descriptor_ = std::exchange(duplicate, -1);
+}
+
+void MappedFile::map(int descriptor) {
+  struct stat status{};
+  if (fstat(descriptor, &status) != 0) fail_to_open(path_, errno);
+  if (S_ISDIR(status.st_mode)) fail_to_open(path_, "it is a folder; name a file");
+  if (!S_ISREG(status.st_mode)) fail_to_open(path_, "it is a pipe or a device; save it to a file");
   state_ = state_of<State>(status);
   version_ = fmt::format("{:x}:{:x}:{:x}:{:x}:{:x}", state_.device, state_.inode, state_.size,
                          state_.written, state_.changed);
   const auto size = static_cast<size_t>(status.st_size);
   if (size == 0) return;
   const void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-  if (start == MAP_FAILED) fail_to_open(path, errno);
+  if (start == MAP_FAILED) fail_to_open(path_, errno);
   view_ = {static_cast<const char*>(start), size};
 }
 
 MappedFile::~MappedFile() {
   if (!view_.empty()) munmap(const_cast<char*>(view_.data()), view_.size());
+  if (descriptor_ >= 0) close(descriptor_);
 }
 
 void MappedFile::settle() {
@@ -124,7 +137,8 @@ bool MappedFile::is_this_file(const State& now) const {
 
 void MappedFile::require_unchanged() const {
   struct stat status{};
-  if (stat(path_.c_str(), &status) == 0) is_this_file(state_of<State>(status));
+  const int result = descriptor_ < 0 ? stat(path_.c_str(), &status) : fstat(descriptor_, &status);
+  if (result == 0) is_this_file(state_of<State>(status));
 }
 
 bool MappedFile::populate([[maybe_unused]] Team& team) const {
@@ -156,7 +170,8 @@ void MappedFile::release_pages(std::string_view part) const {
 }
 
 MappedFile::Reader::Reader(const MappedFile& file) : file_(file), descriptor_(-1) {
-  int descriptor = open_to_read(file.path_);
+  int descriptor =
+      file.descriptor_ < 0 ? open_to_read(file.path_) : fcntl(file.descriptor_, F_DUPFD_CLOEXEC, 0);
   const Closer closer(&descriptor);
   struct stat status{};
   if (descriptor >= 0 && fstat(descriptor, &status) == 0 &&

@@ -20,12 +20,14 @@ class MappedFile {
   class Reader;
 
   explicit MappedFile(const std::filesystem::path& path);
+  /// Keeps a duplicate of the descriptor, since no path need lead to the file.
+  explicit MappedFile(int descriptor);
   ~MappedFile();
   MappedFile(const MappedFile&) = delete;
   MappedFile& operator=(const MappedFile&) = delete;
 
   std::string_view view() const { return view_; }
-  /// Absolute.
+  /// Absolute, or only a description if the file was given by its descriptor.
   const std::filesystem::path& path() const { return path_; }
 
   /// Tells this file, as it was when mapped, from every other file and every other state of it.
@@ -58,10 +60,13 @@ class MappedFile {
     int64_t changed;
   };
 
+  void map(int descriptor);
   /// Whether `now` is a state of this file. Throws if it is, and the contents have changed.
   bool is_this_file(const State& now) const;
 
   std::filesystem::path path_;
+  /// Negative if the file was given by its path.
+  int descriptor_ = -1;
   std::string_view view_;
   State state_{};
   std::string version_;

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <list>
 #include <memory>
-#include <mutex>
 #include <utility>
+
+#include "base/mutex.h"
 
 namespace kerf {
 
@@ -32,7 +33,7 @@ class RecentCache {
   using Entry = std::pair<Key, std::shared_ptr<const Value>>;
 
   size_t capacity_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::list<Entry> entries_;
 };
 

@@ -15,6 +15,7 @@
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
+#include "base/stop.h"
 #include "base/system.h"
 #include "base/trace.h"
 
@@ -44,6 +45,7 @@ namespace {
 struct Job {
   FunctionRef<void(size_t, size_t)> task;
   std::span<Team::Share> shares;
+  StopScope* stop_scope = Stop::scope();
   std::atomic<bool> failed = false;
   std::exception_ptr error = nullptr;
 
@@ -58,11 +60,13 @@ struct Job {
   }
 
   void take_tasks(size_t member) noexcept {
+    const Stop::Adopted adopted(stop_scope);
     try {
       for (size_t i = 0; i < shares.size(); ++i) {
         Team::Share& share = shares[(member + i) % shares.size()];
         for (size_t index = share.next++; index < share.end; index = share.next++) {
           task(index, member);
+          Stop::check();
         }
       }
     } catch (...) {
@@ -126,7 +130,9 @@ class alignas(kAlignment) Team::Helper {
     if (state_.compare_exchange_strong(expected, State::Idle)) return;
     for (size_t spins = 1; state_ != State::Idle; ++spins) {
       relax_processor();
-      if (spins % kSpinsPerYield == 0) std::this_thread::yield();
+      if (spins % kSpinsPerYield != 0) continue;
+      Stop::poll();  // Only this thread can learn of an interruption.
+      std::this_thread::yield();
     }
   }
 
@@ -232,7 +238,10 @@ Team::~Team() {
 void Team::for_each(size_t count, FunctionRef<void(size_t, size_t)> task) {
   const size_t members = std::min(size(), count);
   if (members <= 1) {
-    for (size_t index = 0; index < count; ++index) task(index, 0);
+    for (size_t index = 0; index < count; ++index) {
+      task(index, 0);
+      Stop::check();
+    }
     return;
   }
   for (size_t member = 0; member < members; ++member) {

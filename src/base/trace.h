@@ -3,7 +3,6 @@
 #include <chrono>
 #include <deque>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/mutex.h"
 #include "kerf/tensor.h"
 
 namespace kerf {
@@ -84,7 +84,7 @@ class Trace {
 
   const size_t most_events_;
   const Clock::time_point start_ = Clock::now();
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::deque<Event> events_;
   std::unordered_set<TraceLabelPtr> labels_;
   size_t dropped_events_ = 0;

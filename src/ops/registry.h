@@ -2,10 +2,10 @@
 
 #include <functional>
 #include <map>
-#include <mutex>
 #include <string>
 #include <string_view>
 
+#include "base/mutex.h"
 #include "graph/graph.h"
 #include "ops/composer.h"
 #include "ops/operator.h"
@@ -77,7 +77,7 @@ class Registry {
  private:
   void insert(Entry entry);
 
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::map<std::pair<std::string, std::string>, std::shared_ptr<const Entry>> entries_;
 };
 

@@ -5,9 +5,9 @@
 #include <bit>
 #include <charconv>
 #include <map>
-#include <mutex>
 
 #include "base/fail.h"
+#include "base/mutex.h"
 #include "base/text.h"
 #include "ops/schema_table.h"
 #include "ops/versions.h"
@@ -61,7 +61,7 @@ const Schema* Schema::find(const Operation& operation) {
   const SchemaRow* row = find_schema_row(operation.domain, operation.op_type, operation.opset);
   if (!row) return nullptr;
 
-  static std::mutex mutex;
+  static Mutex mutex;
   static auto& parsed = *new std::map<const SchemaRow*, Schema>;
   const std::scoped_lock lock(mutex);
   if (!parsed.contains(row)) {

@@ -13,7 +13,7 @@
 namespace kerf {
 namespace {
 
-bool is_constant(const Value* value) { return !value || value->facts.constant; }
+bool is_constant_or_omitted(const Value* value) { return !value || value->facts.constant; }
 
 /// Whether computing the node now would keep more memory than it frees.
 bool inflates(const Node& node) {
@@ -58,8 +58,8 @@ void simplify(Graph& graph) {
 }
 
 bool fold_constants(const Node& node, Patch& patch) {
-  if (!std::ranges::all_of(node.outputs(), is_constant) &&
-      (!std::ranges::all_of(node.inputs(), is_constant) || inflates(node)))
+  if (!std::ranges::all_of(node.outputs(), is_constant_or_omitted) &&
+      (!std::ranges::all_of(node.inputs(), is_constant_or_omitted) || inflates(node)))
     return false;
   std::vector<Value*> constants;
   for (const WeightPtr& weight : recipes::constant_results(node))

@@ -41,7 +41,7 @@ Manifest::File read_file(const Json& entry) {
   return file;
 }
 
-Manifest::Stage read_stage(const Json& entry) {
+Manifest::Stage read_stage_entry(const Json& entry) {
   Manifest::Stage stage{.model = read_file(entry),
                         .inputs = required<Names>(entry, "inputs"),
                         .outputs = required<Names>(entry, "outputs")};
@@ -76,7 +76,7 @@ Manifest Manifest::parse(std::string_view bytes) {
     }
     Manifest manifest{.inputs = required<Names>(root, "inputs"),
                       .outputs = required<Names>(root, "outputs")};
-    for (const Json& entry : root.at("stages")) manifest.stages.push_back(read_stage(entry));
+    for (const Json& entry : root.at("stages")) manifest.stages.push_back(read_stage_entry(entry));
     return manifest;
   } catch (const Json::exception& error) {
     fail(ErrorCode::InvalidModel, "it is no pipeline file ({}); write it again with `kerf split`",

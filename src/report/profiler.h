@@ -2,8 +2,8 @@
 
 #include <filesystem>
 #include <memory>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "base/trace.h"
 #include "kerf/session_options.h"
 
@@ -36,7 +36,7 @@ class Profiler {
 
   /// Empty if profiling is off.
   std::filesystem::path path_;
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::shared_ptr<Trace> trace_;
 };
 

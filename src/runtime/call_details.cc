@@ -9,7 +9,7 @@
 namespace kerf {
 namespace {
 
-std::vector<Shape> shapes_of(std::span<const Slot> slots, const SlotFacts& facts) {
+std::vector<Shape> slot_shapes(std::span<const Slot> slots, const SlotFacts& facts) {
   std::vector<Shape> shapes;
   for (const Slot slot : slots) {
     if (slot != kNoSlot) shapes.push_back(facts.at(slot).shape().value_or(Shape()));
@@ -86,7 +86,7 @@ void describe_calls(std::span<Plan::Call> calls, const Schedule& schedule,
   for (Plan::Call& call : calls) {
     const Step& step = *call.step;
     TraceLabel label =
-        label_of(step, shapes_of(step.inputs, facts), shapes_of(step.outputs, facts));
+        label_of(step, slot_shapes(step.inputs, facts), slot_shapes(step.outputs, facts));
     label.details.emplace_back("flops", call.flops);
     call.details = std::make_shared<const CallDetails>(
         CallDetails{.label = std::make_shared<const TraceLabel>(std::move(label)),

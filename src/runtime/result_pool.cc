@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <list>
-#include <mutex>
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
+#include "base/mutex.h"
 #include "tensor/shape.h"
 #include "tensor/types.h"
 
@@ -58,7 +58,7 @@ class ResultPool::Shelf {
   }
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   Blocks idle_;
   size_t idle_bytes_ = 0;
   size_t limit_ = 0;

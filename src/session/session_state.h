@@ -1,10 +1,10 @@
 #pragma once
 
-#include <mutex>
 #include <optional>
 #include <vector>
 
 #include "base/memory.h"
+#include "base/mutex.h"
 #include "kerf/session_options.h"
 #include "pipeline/pipeline_runner.h"
 #include "providers/cpu/cpu_provider.h"
@@ -65,11 +65,11 @@ class SessionState {
   PipelineRunner runner_;
 
   /// Under a budget, and with one stage at a time, runs take turns.
-  mutable std::mutex turn_;
+  mutable Turn turn_;
   /// Compiled when the first run does not fit.
   mutable std::optional<PipelineRunner> banded_runner_;
 
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   /// As many as there have been runs at once.
   mutable std::vector<Arena> idle_arenas_;
 };

@@ -2,10 +2,10 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <span>
 
+#include "base/mutex.h"
 #include "base/thread_pool.h"
 #include "weights/weight_cache.h"
 #include "weights/weight_store.h"
@@ -54,7 +54,7 @@ class HeldWeight {
   size_t bytes_ = 0;
   size_t loading_bytes_ = 0;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::optional<WeightCache::Entry> cache_entry_;
   bool came_from_cache_ = false;
   std::shared_ptr<const void> storage_;

@@ -1,9 +1,9 @@
 #include "weights/weight_store.h"
 
 #include <map>
-#include <mutex>
 #include <utility>
 
+#include "base/mutex.h"
 #include "weights/held_weight.h"
 
 namespace kerf {
@@ -11,7 +11,7 @@ namespace kerf {
 const void* WeightHandle::address() const { return held_ ? held_->data() : nullptr; }
 
 struct WeightStore::Table {
-  std::mutex mutex;
+  Mutex mutex;
   /// By the weight's identity and the layout's name.
   std::map<std::pair<std::string, std::string>, std::weak_ptr<HeldWeight>> entries;
   size_t entries_after_sweep = 0;

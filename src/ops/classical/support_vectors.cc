@@ -11,7 +11,7 @@
 namespace kerf::ops {
 namespace {
 
-constexpr size_t kBlockRows = 8;
+constexpr size_t kScoredRows = 8;
 /// The vectors whose sums stay in registers together.
 constexpr size_t kPanelWidth = 16;
 
@@ -119,7 +119,7 @@ class SupportVectorRegressor final : public Operator {
   }
 
   Kernel prepare(Preparation& preparation) const override {
-    const RowBlocks blocks(preparation, kBlockRows, vectors_.count());
+    const RowBlocks blocks(preparation, kScoredRows, vectors_.count());
     return [=, this](const Buffers& buffers) {
       blocks.for_each(buffers, [&](const RowBlocks::Block& block) {
         for (size_t row = 0; row < block.rows; ++row) {
@@ -212,7 +212,7 @@ class SupportVectorClassifier final : public Operator {
 
   Kernel prepare(Preparation& preparation) const override {
     const size_t margin_count = std::max(pairs_, classes_);
-    const RowBlocks blocks(preparation, kBlockRows,
+    const RowBlocks blocks(preparation, kScoredRows,
                            vectors_.count() + margin_count + classes_ * (classes_ + 1));
     return [=, this](const Buffers& buffers) {
       blocks.for_each(buffers, [&](const RowBlocks::Block& block) {

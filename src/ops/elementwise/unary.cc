@@ -14,7 +14,7 @@ namespace kerf::ops {
 namespace {
 
 using kernels::Formula;
-using Kind = kernels::Function::Kind;
+using FunctionKind = kernels::Function::Kind;
 
 /// A function of real numbers without a vector kernel.
 class RealFunction final : public UnaryOperator {
@@ -65,7 +65,7 @@ class VectorFunction final : public UnaryOperator {
 /// Elu, Selu and Celu.
 OperatorPtr exponential_unit(float slope, double depth, float width) {
   return std::make_shared<VectorFunction>(
-      kernels::Function{Kind::ExponentialUnit, slope, depth, width});
+      kernels::Function{FunctionKind::ExponentialUnit, slope, depth, width});
 }
 
 class ThresholdedRelu final : public UnaryOperator {
@@ -133,13 +133,13 @@ class NumberFunction final : public UnaryOperator {
 };
 
 struct Negate {
-  static constexpr Kind kVector = Kind::Negate;
+  static constexpr FunctionKind kVector = FunctionKind::Negate;
 
   auto operator()(auto x) const { return negated(x); }
 };
 
 struct Absolute {
-  static constexpr Kind kVector = Kind::Absolute;
+  static constexpr FunctionKind kVector = FunctionKind::Absolute;
 
   template <typename T>
   T operator()(T x) const {
@@ -223,20 +223,20 @@ void register_unary(Registry& registry) {
   add("Sinh", [](auto x) { return std::sinh(x); });
   add("Softsign", [](auto x) { return x / (1 + std::fabs(x)); });
   add("Tan", [](auto x) { return std::tan(x); });
-  const auto add_vector = [&](std::string_view op_type, Kind kind) {
+  const auto add_vector = [&](std::string_view op_type, FunctionKind kind) {
     registry.add(op_type, [=](const Node& /*node*/) {
       return std::make_shared<VectorFunction>(kernels::Function{kind});
     });
   };
-  add_vector("Ceil", Kind::Ceiling);
-  add_vector("Cos", Kind::Cosine);
-  add_vector("Floor", Kind::Floor);
-  add_vector("Log", Kind::Logarithm);
-  add_vector("Mish", Kind::Mish);
-  add_vector("Reciprocal", Kind::Reciprocal);
-  add_vector("Round", Kind::Round);
-  add_vector("Sin", Kind::Sine);
-  add_vector("Softplus", Kind::Softplus);
+  add_vector("Ceil", FunctionKind::Ceiling);
+  add_vector("Cos", FunctionKind::Cosine);
+  add_vector("Floor", FunctionKind::Floor);
+  add_vector("Log", FunctionKind::Logarithm);
+  add_vector("Mish", FunctionKind::Mish);
+  add_vector("Reciprocal", FunctionKind::Reciprocal);
+  add_vector("Round", FunctionKind::Round);
+  add_vector("Sin", FunctionKind::Sine);
+  add_vector("Softplus", FunctionKind::Softplus);
   registry.add("Elu", [](const Node& node) {
     return exponential_unit(1, node.attributes.real("alpha", 1), 1);
   });

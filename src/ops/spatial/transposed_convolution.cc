@@ -105,7 +105,7 @@ class ChannelsLastConvTranspose final : public FusableLayer {
   Geometry geometry_;
 };
 
-Kernel float64_kernel(const Spreading& shape) {
+Kernel float64_spreading(const Spreading& shape) {
   return [shape](const Buffers& buffers) {
     const kernels::Window& window = shape.window;
     const size_t channels = shape.groups * shape.out_channels;
@@ -146,7 +146,7 @@ class ConvTranspose final : public Operator {
 
   Kernel prepare(Preparation& preparation) const override {
     if (preparation.type(0) == ElementType::Float64)
-      return float64_kernel(geometry_.resolve(preparation, ChannelOrder::First));
+      return float64_spreading(geometry_.resolve(preparation, ChannelOrder::First));
     return prepare_transposed(ChannelsLastConvTranspose(geometry_), preparation);
   }
 

@@ -204,16 +204,16 @@ Values rotary_embedding(Draft& draft) {
   return {draft.narrowed(result, 0)};
 }
 
-constexpr auto kSteps = std::to_array<Step>({{"Attention", 24, mask_up, mask_down}});
+constexpr auto kAttentionSteps = std::to_array<Step>({{"Attention", 24, mask_up, mask_down}});
 
-constexpr auto kDecompositions = std::to_array<Decomposition>({
+constexpr auto kAttentionDecompositions = std::to_array<Decomposition>({
     {"Attention", 23, attention},
     {"RotaryEmbedding", 23, rotary_embedding},
 });
 
 }  // namespace
 
-std::span<const Step> attention_steps() { return kSteps; }
-std::span<const Decomposition> attention_decompositions() { return kDecompositions; }
+std::span<const Step> attention_steps() { return kAttentionSteps; }
+std::span<const Decomposition> attention_decompositions() { return kAttentionDecompositions; }
 
 }  // namespace kerf::opset

@@ -236,7 +236,7 @@ constexpr std::string_view kReductionsButSum =
     "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd "
     "ReduceSumSquare";
 
-constexpr auto kSteps = std::to_array<Step>({
+constexpr auto kAxisSteps = std::to_array<Step>({
     {"Slice", 10, slice_up, slice_down},
     {"TopK", 10, top_k_up, top_k_down},
     {"ArgMax ArgMin Compress Concat Flatten Hardmax LogSoftmax ReduceSum Softmax Split Squeeze", 11,
@@ -262,6 +262,6 @@ constexpr auto kSteps = std::to_array<Step>({
 
 }  // namespace
 
-std::span<const Step> axis_steps() { return kSteps; }
+std::span<const Step> axis_steps() { return kAxisSteps; }
 
 }  // namespace kerf::opset

@@ -185,7 +185,7 @@ Values hamming_down(Draft& draft) {
 /// Refused, so that it is spelled out: older versions take a variance that may come out negative.
 Values mean_variance_down(Draft& /*draft*/) { refuse("its variance needs opset 29"); }
 
-constexpr auto kSteps = std::to_array<Step>({
+constexpr auto kNumericSteps = std::to_array<Step>({
     {"Max Mean Min Sum", 8, nullptr, variadic_down},
     {"BatchNormalization", 9, batch_normalization_spatial_up, nullptr},
     {"Dropout", 10, dropout_without_mask, dropout_without_mask},
@@ -209,6 +209,6 @@ constexpr auto kSteps = std::to_array<Step>({
 
 }  // namespace
 
-std::span<const Step> numeric_steps() { return kSteps; }
+std::span<const Step> numeric_steps() { return kNumericSteps; }
 
 }  // namespace kerf::opset

@@ -319,7 +319,7 @@ Values roi_align_down(Draft& draft) {
   return draft.emit();
 }
 
-constexpr auto kSteps = std::to_array<Step>({
+constexpr auto kSpatialSteps = std::to_array<Step>({
     {"Upsample", 9, upsample_scales_up, upsample_scales_down},
     {"AveragePool MaxPool", 10, nullptr, pooling_ceil_mode_down},
     {"Resize", 10, nullptr, resize_to_upsample},
@@ -342,6 +342,6 @@ constexpr auto kSteps = std::to_array<Step>({
 
 }  // namespace
 
-std::span<const Step> spatial_steps() { return kSteps; }
+std::span<const Step> spatial_steps() { return kSpatialSteps; }
 
 }  // namespace kerf::opset

@@ -28,7 +28,7 @@ class NodesByLabel {
   std::unordered_map<std::string, std::vector<size_t>> nodes_;
 };
 
-std::vector<Property> properties_of(const WeightStatistics& statistics, size_t count) {
+std::vector<Property> statistics_properties(const WeightStatistics& statistics, size_t count) {
   std::vector<Property> properties;
   if (!std::isnan(statistics.minimum)) {
     properties = {
@@ -91,7 +91,7 @@ void add_statistics(PageData& page) {
     if (!tensor.weight || !tensor.value.empty()) continue;
     try {
       const WeightStatistics statistics = weight_statistics(*tensor.weight);
-      tensor.statistics = properties_of(statistics, tensor.weight->size());
+      tensor.statistics = statistics_properties(statistics, tensor.weight->size());
       tensor.has_non_finite = statistics.nans + statistics.infinities > 0;
     } catch (const Error& error) {
       tensor.statistics = {{"unreadable", error.what()}};

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+
+/// What no model may exceed. Each is far above any real model, and low enough to keep a hostile
+/// file from exhausting the stack, the memory or the user's patience. SECURITY.md lists them.
+namespace kerf::limits {
+
+/// Subgraphs and calls of functions, one inside the other. They are walked by recursion.
+inline constexpr size_t kNesting = 64;
+/// Of a model, with its subgraphs, and with each call of a function replaced by its body.
+inline constexpr size_t kNodes = 2'000'000;
+/// Of one tensor. The product of two sizes and an element's bytes still needs checking, but sums of
+/// sizes and byte offsets cannot overflow.
+inline constexpr size_t kElements = size_t{1} << 40;
+
+}  // namespace kerf::limits
