@@ -70,6 +70,7 @@ Command* parse_command_line(std::span<const std::unique_ptr<Command>> commands, 
   for (const std::unique_ptr<Command>& command : commands) {
     Arguments arguments(*app.add_subcommand(command->name(), command->summary()));
     command->declare(arguments);
+    arguments.real("--time-limit", command->time_limit, "Give up after this many seconds");
   }
   status = kExitUsage;
   try {

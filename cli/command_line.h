@@ -56,6 +56,9 @@ class Command {
   virtual void declare(Arguments& arguments) = 0;
   /// Prints its results to standard output. An InvalidArgument counts as wrong usage.
   virtual void run() = 0;
+
+  /// In seconds. Every command takes it.
+  std::optional<double> time_limit;
 };
 
 /// The command that the arguments choose, with its arguments read. If there is none to run, the

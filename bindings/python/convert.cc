@@ -9,6 +9,7 @@
 #include "kerf/convert.h"
 #include "kerf/model_editor.h"
 #include "text_caster.h"
+#include "without_gil.h"
 
 namespace kerf::python {
 
@@ -36,7 +37,7 @@ void bind_convert(nb::module_& module) {
         const Conversion result = convert(model, options);
         return std::pair(result.model, to_json(result.report));
       },
-      nb::call_guard<nb::gil_scoped_release>());
+      WithoutGil());
 }
 
 void bind_editor(nb::module_& module) {

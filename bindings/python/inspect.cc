@@ -8,13 +8,13 @@
 #include "kerf/text.h"
 #include "kerf/weights.h"
 #include "text_caster.h"
+#include "without_gil.h"
 
 namespace kerf::python {
 namespace {
 
 namespace nb = nanobind;
 
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 /// A report as JSON, and as text.
 using Rendered = std::pair<std::string, std::string>;
 

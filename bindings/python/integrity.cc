@@ -6,13 +6,13 @@
 
 #include "kerf/integrity.h"
 #include "text_caster.h"
+#include "without_gil.h"
 
 namespace kerf::python {
 
 namespace nb = nanobind;
 
 void bind_integrity(nb::module_& module) {
-  using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
   using Text = std::optional<std::string>;
   using Path = const std::string&;
   nb::class_<Trust>(module, "Trust")

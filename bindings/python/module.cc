@@ -17,19 +17,21 @@
 #include "text_caster.h"
 #include "transform.h"
 #include "view.h"
+#include "without_gil.h"
 
 namespace kerf {
 namespace {
 
 namespace nb = nanobind;
 
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+using python::WithoutGil;
 using ByteArray = nb::ndarray<const uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
 void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
+    if (python::raise_interruption()) return;
     const nb::object type = nb::module_::import_("kerf._error").attr("Error");
     PyErr_SetObject(type.ptr(),
                     type(std::string(error.what()), std::string(to_string(error.code()))).ptr());
@@ -93,6 +95,7 @@ auto python_callback(const char* function, size_t key) {
       return nb::cast<std::vector<Item>>(
           nb::module_::import_("kerf._custom").attr(function)(key, inputs, attributes));
     } catch (const nb::python_error& error) {
+      if (error.matches(PyExc_KeyboardInterrupt)) PyErr_SetInterrupt();  // It is raised again.
       throw Error(ErrorCode::InvalidInput, nb::repr(error.value()).c_str());
     }
   };
@@ -149,9 +152,23 @@ void bind_options(nb::module_& module) {
   nb::class_<SessionOptions>(module, "SessionOptions")
       .def(nb::init<int, OptimizationLevel, std::vector<std::string>, int, size_t, std::string,
                     bool, std::string, std::string, std::string, bool, bool, Trust>());
+  nb::class_<Cancellation>(module, "Cancellation")
+      .def(nb::init<>())
+      .def("cancel", &Cancellation::cancel)
+      .def("reset", &Cancellation::reset)
+      .def("is_cancelled", &Cancellation::is_cancelled);
   nb::class_<SampleOptions>(module, "SampleOptions")
       .def(nb::init<TensorMap, std::map<std::string, Shape>, std::map<std::string, int64_t>,
                     uint64_t>());
+}
+
+std::vector<Tensor> run_session(const Session& session, const TensorMap& inputs,
+                                const std::vector<std::string>& outputs,
+                                const Cancellation* cancellation, std::optional<double> seconds) {
+  StopOptions stop;
+  if (cancellation) stop.cancellation = *cancellation;
+  if (seconds) stop.time_limit = std::chrono::duration<double>(*seconds);
+  return session.run(inputs, outputs, stop);
 }
 
 void bind_models(nb::module_& module) {
@@ -192,10 +209,8 @@ void bind_models(nb::module_& module) {
           WithoutGil())
       .def("providers", &Session::providers)
       .def("warnings", &Session::warnings)
-      .def("run",
-           nb::overload_cast<const TensorMap&, const std::vector<std::string>&>(&Session::run,
-                                                                                nb::const_),
-           WithoutGil());
+      .def("run", run_session, nb::arg(), nb::arg(), nb::arg().none() = nb::none(),
+           nb::arg().none() = nb::none(), WithoutGil());
 }
 
 template <typename Source>
@@ -232,6 +247,7 @@ void bind_commands(nb::module_& module) {
 
 NB_MODULE(_core, module) {
   nanobind::register_exception_translator(kerf::translate_error);
+  kerf::python::find_main_thread();
   kerf::bind_values(module);
   kerf::bind_options(module);
   kerf::bind_models(module);

@@ -6,13 +6,13 @@
 
 #include "kerf/split.h"
 #include "text_caster.h"
+#include "without_gil.h"
 
 namespace kerf::python {
 namespace {
 
 namespace nb = nanobind;
 
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 using Names = std::vector<std::string>;
 using NamedShapes = std::vector<std::pair<std::string, TensorInfo>>;
 

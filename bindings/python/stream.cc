@@ -6,6 +6,7 @@
 
 #include "kerf/session.h"
 #include "text_caster.h"
+#include "without_gil.h"
 
 namespace kerf::python {
 namespace {
@@ -27,7 +28,6 @@ ResultStream run_stream(const Session& session, nb::handle source,
 
 void bind_stream(nb::module_& module) {
   // Both wait for runs, whose custom operators may need the GIL.
-  using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
   nb::class_<ResultStream>(module, "ResultStream")
       .def("next", &ResultStream::next, WithoutGil())
       .def("close", &ResultStream::close, WithoutGil());

@@ -8,13 +8,12 @@
 #include "kerf/optimize.h"
 #include "kerf/tensor_files.h"
 #include "text_caster.h"
+#include "without_gil.h"
 
 namespace kerf::python {
 namespace {
 
 namespace nb = nanobind;
-
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
 std::pair<Model, std::string> optimize_with_json(const Model& model, const VerifyOptions& verify) {
   const Optimized result = optimize(model, {.verify = verify});

@@ -4,13 +4,12 @@
 
 #include "kerf/view.h"
 #include "text_caster.h"
+#include "without_gil.h"
 
 namespace kerf::python {
 namespace {
 
 namespace nb = nanobind;
-
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
 template <typename Source>
 Page view_source(const Source& model, const SampleOptions& samples, const std::string& profile,

@@ -39,7 +39,7 @@ class KERF_API ResultStream {
   /// throws is thrown here in its turn, after all earlier results, and ends the stream.
   std::optional<std::vector<Tensor>> next();
 
-  /// Ends it early: waits for the runs that are under way, and starts no more.
+  /// Ends it early: cancels the runs that are under way, and starts no more.
   void close();
 
   /// For Kerf's own use.

@@ -9,7 +9,9 @@
 #include <system_error>
 #include <utility>
 
+#include <algorithm>
 #include "base/fail.h"
+#include "base/stop.h"
 
 namespace kerf {
 namespace {
@@ -79,6 +81,7 @@ void AtomicFile::finish() {
   if (descriptor_ < 0) return;
   write_through(std::exchange(buffer_, {}));
   if (fsync(descriptor_) != 0 || close(std::exchange(descriptor_, -1)) != 0) fail_with(errno);
+  Stop::check();
 }
 
 void AtomicFile::commit() {
@@ -110,8 +113,10 @@ void AtomicFile::commit_unsynced() {
 }
 
 void AtomicFile::write_through(std::string_view bytes) {
+  constexpr size_t kMostAtOnce = size_t{64} << 20;
   while (!bytes.empty()) {
-    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+    Stop::check();
+    const ssize_t written = ::write(descriptor_, bytes.data(), std::min(bytes.size(), kMostAtOnce));
     if (written < 0 && errno != EINTR) fail_with(errno);
     if (written > 0) bytes.remove_prefix(static_cast<size_t>(written));
   }
@@ -119,8 +124,9 @@ void AtomicFile::write_through(std::string_view bytes) {
 
 void AtomicFile::fail_with(int error) const {
   fail(ErrorCode::File, "cannot write {}: {}", quote(destination_.string()),
-       error == ENOENT ? "its folder does not exist; create it first"
-                       : std::generic_category().message(error));
+       error == ENOENT   ? "its folder does not exist; create it first"
+       : error == ENOSPC ? "the disk is full; free some space, or write elsewhere"
+                         : std::generic_category().message(error));
 }
 
 }  // namespace kerf

@@ -12,6 +12,7 @@
 
 #ifdef __GLIBC__
 #include <malloc.h>
+#include "base/sanitizer.h"
 #endif
 
 namespace kerf {
@@ -34,11 +35,15 @@ std::shared_ptr<std::byte> allocate(size_t bytes) {
   if (!block) fail_to_allocate(bytes);
   void* start = block.get();
   size_t space = bytes + kAlignment;
-  return {block, static_cast<std::byte*>(std::align(kAlignment, bytes, start, space))};
+  std::align(kAlignment, bytes, start, space);
+  sanitizer::forbid(block.get(), bytes + kAlignment - space);
+  sanitizer::forbid(static_cast<std::byte*>(start) + bytes, space - bytes);
+  return {block, static_cast<std::byte*>(start)};
 }
 
 std::shared_ptr<std::byte> allocate_pages(size_t bytes) {
-  if (bytes < kLeastMappedBytes || bytes > std::numeric_limits<size_t>::max() / 2)
+  if (sanitizer::kChecksAddresses || bytes < kLeastMappedBytes ||
+      bytes > std::numeric_limits<size_t>::max() / 2)
     return allocate(bytes);
   const size_t used = round_up(bytes, page_size());
   const size_t alignment = used < kHugePage ? page_size() : kHugePage;

@@ -86,7 +86,7 @@ void Mutex::unlock() {
 }
 
 void Turn::lock() {
-  while (!mutex_.try_lock_until(std::chrono::system_clock::now() + 10ms)) {
+  while (!mutex_.try_lock_until(std::chrono::system_clock::now() + Stop::kPollInterval)) {
     if (is_inherited(generation_)) refuse_inherited_lock();
     Stop::check();
   }

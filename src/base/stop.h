@@ -8,6 +8,9 @@ namespace kerf {
 /// costs one look at a thread's variable.
 class Stop {
  public:
+  /// For a thread that waits for others.
+  static constexpr std::chrono::milliseconds kPollInterval{10};
+
   /// Throws an Error with the code Cancelled if the work is to end.
   static void check();
   /// Notes that for the next check(), on this thread or on one that works for it.

@@ -6,6 +6,7 @@
 
 #include "base/mapped_file.h"
 #include "base/memory.h"
+#include "base/stop.h"
 
 namespace kerf {
 namespace {
@@ -63,6 +64,7 @@ void read_in_pieces(const Bytes& contents, ByteSink sink) {
   const MappedFile::Reader reader(*contents.file());
   std::vector<char> buffer(std::min(kPieceBytes, contents.size()));
   for (size_t done = 0; done < contents.size(); done += kPieceBytes) {
+    Stop::check();
     const std::string_view piece = contents.view().substr(done, kPieceBytes);
     reader.copy(piece, buffer.data());
     sink({buffer.data(), piece.size()});
@@ -88,6 +90,7 @@ std::string write_with_digest(const Message& contents, AtomicFile& file) {
   BlockWriter writer(file);
   contents.write_to([&](std::string_view bytes) {
     for (size_t done = 0; done < bytes.size(); done += kPieceBytes) {
+      Stop::check();
       digest.update(bytes.substr(done, kPieceBytes));
       writer.write(bytes.substr(done, kPieceBytes));
     }

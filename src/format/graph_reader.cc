@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/stop.h"
 #include "format/onnx_fields.h"
 #include "format/stored_weight.h"
 #include "format/value_info.h"
@@ -10,9 +11,6 @@
 
 namespace kerf {
 namespace {
-
-/// Subgraphs are read by recursion, so their depth needs a bound. Real models stay under 10.
-constexpr int kMaxNesting = 64;
 
 constexpr auto kFieldOfType = std::to_array<std::pair<AttributeType, AttributeField>>({
     {AttributeType::Float, AttributeField::Float},
@@ -74,9 +72,6 @@ Value* declare(std::string_view message, Graph& graph) {
 }  // namespace
 
 Graph GraphReader::read_graph(std::string_view message) {
-  if (++depth_ > kMaxNesting) {
-    fail(ErrorCode::Unsupported, "subgraphs are nested more than {} deep", kMaxNesting);
-  }
   Graph graph;
   std::vector<std::string_view> nodes;
   std::vector<std::string_view> inputs;
@@ -118,12 +113,15 @@ Graph GraphReader::read_graph(std::string_view message) {
     }
   }
   read_nodes(nodes, graph);
-  --depth_;
   return graph;
 }
 
 void GraphReader::read_nodes(std::span<const std::string_view> messages, Graph& graph) {
-  for (const std::string_view message : messages) read_node(message, graph);
+  extent_.add_nodes(messages.size());
+  for (const std::string_view message : messages) {
+    Stop::check();
+    read_node(message, graph);
+  }
   sort(graph);
   for (const Value& value : graph.values()) {
     if (value.is_needed() && !value.producer() && !value.is_input() && !value.initializer) {
@@ -231,7 +229,9 @@ void GraphReader::read_attribute_value(std::string_view message, int32_t type,
       case AttributeType::String: value = std::string(reader.bytes()); break;
       case AttributeType::Tensor: value = tensor(reader); break;
       case AttributeType::Graph:
+        extent_.descend();
         value = GraphPtr(std::make_shared<Graph>(read_graph(reader.bytes())));
+        extent_.ascend();
         break;
       case AttributeType::Floats:
         append_floats(reader.fixed_width_piece(sizeof(float)), std::get<std::vector<float>>(value));

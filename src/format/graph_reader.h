@@ -8,6 +8,7 @@
 
 #include "base/bytes.h"
 #include "format/external_data.h"
+#include "graph/extent.h"
 #include "graph/model.h"
 
 namespace kerf {
@@ -20,10 +21,11 @@ using FunctionFinder = std::function<std::shared_ptr<const Function>(const Funct
 /// Reads graphs, their nodes and their attributes from messages that lie within `file`.
 class GraphReader {
  public:
-  GraphReader(const Bytes& file, ExternalData& external, const std::vector<OpsetImport>& opsets,
-              FunctionFinder find_function)
+  GraphReader(const Bytes& file, ExternalData& external, ExtentGuard& extent,
+              const std::vector<OpsetImport>& opsets, FunctionFinder find_function)
       : file_(file),
         external_(external),
+        extent_(extent),
         opsets_(opsets),
         find_function_(std::move(find_function)) {}
 
@@ -42,9 +44,9 @@ class GraphReader {
 
   const Bytes& file_;
   ExternalData& external_;
+  ExtentGuard& extent_;
   const std::vector<OpsetImport>& opsets_;
   FunctionFinder find_function_;
-  int depth_ = 0;
 };
 
 }  // namespace kerf

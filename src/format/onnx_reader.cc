@@ -1,5 +1,7 @@
 #include "format/onnx_reader.h"
 
+#include <set>
+
 #include "format/foreign_files.h"
 #include "format/graph_reader.h"
 #include "format/onnx_fields.h"
@@ -33,7 +35,7 @@ MetadataEntry read_metadata(std::string_view message) {
 }
 
 Function read_function(std::string_view message, const Bytes& file, ExternalData& external,
-                       const FunctionFinder& find_function) {
+                       ExtentGuard& extent, const FunctionFinder& find_function) {
   Function function;
   Graph body;
   std::vector<std::string_view> nodes;
@@ -50,7 +52,7 @@ Function read_function(std::string_view message, const Bytes& file, ExternalData
       default: function.other_fields += reader.skip();
     }
   }
-  GraphReader graph_reader(file, external, function.opsets, find_function);
+  GraphReader graph_reader(file, external, extent, function.opsets, find_function);
   for (const std::string_view attribute : defaults) {
     function.defaults.add(graph_reader.read_attribute(attribute));
   }
@@ -62,7 +64,8 @@ Function read_function(std::string_view message, const Bytes& file, ExternalData
 /// A model's functions. Each is read when it is first called, and so before its callers.
 class FunctionTable {
  public:
-  FunctionTable(const Bytes& file, ExternalData& external) : file_(file), external_(external) {}
+  FunctionTable(const Bytes& file, ExternalData& external, ExtentGuard& extent)
+      : file_(file), external_(external), extent_(extent) {}
 
   void add(std::string_view message) {
     FunctionKey key;
@@ -91,27 +94,27 @@ class FunctionTable {
   }
 
  private:
-  static constexpr int kDeepestCall = 64;
-
   std::shared_ptr<const Function> get(size_t index, const std::string& name) {
     if (functions_[index]) return functions_[index];
-    if (++depth_ > kDeepestCall) {
-      fail(ErrorCode::InvalidModel,
-           "the function {} calls itself, or lies over {} calls deep; export the model again",
-           quote(name), kDeepestCall);
+    if (!begun_.insert(index).second) {
+      fail(ErrorCode::InvalidModel, "the function {} calls itself; export the model again",
+           quote(name));
     }
-    functions_[index] =
-        std::make_shared<Function>(read_function(messages_[index], file_, external_, finder()));
-    --depth_;
+    extent_.descend();
+    functions_[index] = std::make_shared<Function>(
+        read_function(messages_[index], file_, external_, extent_, finder()));
+    extent_.ascend();
+    extent_.check_expansion(*functions_[index]);
     return functions_[index];
   }
 
   const Bytes& file_;
   ExternalData& external_;
+  ExtentGuard& extent_;
   std::map<FunctionKey, size_t> indices_;
   std::vector<std::string_view> messages_;
   std::vector<std::shared_ptr<const Function>> functions_;
-  int depth_ = 0;
+  std::set<size_t> begun_;
 };
 
 void require_defined(const Graph& graph, ReadingFaults* faults) {
@@ -130,7 +133,8 @@ ModelDefinition parse_model(const Bytes& file, ExternalData& external) {
   ModelDefinition model;
   ModelHeader& header = model.header;
   std::vector<std::string_view> graphs;
-  FunctionTable functions(file, external);
+  ExtentGuard extent;
+  FunctionTable functions(file, external, extent);
   for (WireReader reader(file.view()); reader.next();) {
     OtherFields& other = header.other_fields;
     switch (reader.field<ModelField>()) {
@@ -158,8 +162,9 @@ ModelDefinition parse_model(const Bytes& file, ExternalData& external) {
          graphs.empty() ? "graph" : "opset");
   }
   header.functions = functions.all();
-  model.graph =
-      GraphReader(file, external, header.opsets, functions.finder()).read_graph(graphs.front());
+  model.graph = GraphReader(file, external, extent, header.opsets, functions.finder())
+                    .read_graph(graphs.front());
+  extent.check_expansion(model.graph);
   require_defined(model.graph, external.faults());
   return model;
 }

@@ -8,6 +8,7 @@
 #include "kerf/text.h"
 #include "tensor/convert.h"
 #include "tensor/packing.h"
+#include "tensor/rank.h"
 #include "tensor/shape.h"
 #include "tensor/types.h"
 
@@ -140,7 +141,10 @@ std::shared_ptr<const StoredWeight> StoredWeight::read(const Bytes& message,
   bool is_external = false;
   for (WireReader reader(message.view()); reader.next();) {
     switch (reader.field<TensorField>()) {
-      case TensorField::Dims: reader.append_integers(shape); break;
+      case TensorField::Dims:
+        reader.append_integers(shape);
+        require_low_rank(shape.size());
+        break;
       case TensorField::DataType: type = static_cast<ElementType>(reader.integer()); break;
       case TensorField::Name: record.name = reader.bytes(); break;
       case TensorField::RawData: record.elements = message.slice(reader.bytes()); break;
@@ -197,7 +201,10 @@ std::shared_ptr<const StoredWeight> StoredWeight::read_sparse(const Bytes& messa
       case SparseTensorField::Indices:
         record.indices = read(message.slice(reader.bytes()), external);
         break;
-      case SparseTensorField::Dims: reader.append_integers(shape); break;
+      case SparseTensorField::Dims:
+        reader.append_integers(shape);
+        require_low_rank(shape.size());
+        break;
       default: reader.skip();
     }
   }

@@ -3,6 +3,7 @@
 #include "format/onnx_fields.h"
 #include "format/wire_reader.h"
 #include "graph/model.h"
+#include "tensor/rank.h"
 
 namespace kerf {
 namespace {
@@ -55,6 +56,7 @@ void read_tensor_type(std::string_view message, TensorInfo& info) {
         std::vector<Dimension>& shape = info.shape.emplace();
         for_field(reader.bytes(), ShapeField::Dimension,
                   [&](std::string_view dimension) { shape.push_back(read_dimension(dimension)); });
+        require_low_rank(shape.size());
         break;
       }
       default: reader.skip();

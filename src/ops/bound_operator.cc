@@ -8,6 +8,7 @@
 #include "ops/schema.h"
 #include "ops/widening.h"
 #include "tensor/convert.h"
+#include "tensor/rank.h"
 #include "tensor/shape.h"
 #include "tensor/types.h"
 
@@ -15,10 +16,7 @@ namespace kerf {
 namespace {
 
 void check_rank(const Facts& facts) {
-  if (facts.dims && facts.dims->size() > kMaxRank) {
-    fail(ErrorCode::Unsupported, "a tensor has {} axes, and the limit is {}", facts.dims->size(),
-         kMaxRank);
-  }
+  if (facts.dims) require_low_rank(facts.dims->size());
 }
 
 /// Drops contents that do not fit the shape or the type, and makes a constant of plain numbers.

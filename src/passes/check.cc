@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/stop.h"
 #include "base/text.h"
 #include "format/value_info.h"
 #include "ops/bound_operator.h"
@@ -38,6 +39,7 @@ void blame(Culprits culprits, const std::string& message, CheckReport& report) {
 }
 
 void note(const Error& error, CheckReport& report, Culprits culprits = {}) {
+  Stop::rethrow();
   (error.code() == ErrorCode::Unsupported ? report.warnings : report.errors)
       .emplace_back(error.what());
   report.will_run = false;

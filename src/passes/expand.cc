@@ -10,9 +10,6 @@
 namespace kerf {
 namespace {
 
-/// Functions that each call the next twice would otherwise fill the memory.
-constexpr size_t kMostNodes = 2'000'000;
-
 /// Returns the position of the first part.
 Graph::Position splice(Graph& graph, Node& node, const Graph& parts) {
   std::unordered_map<const Value*, Value*> placed = {{nullptr, nullptr}};
@@ -56,11 +53,7 @@ Graph::Position splice(Graph& graph, Node& node, const Graph& parts) {
 }  // namespace
 
 void expand_composites(Graph& graph) {
-  const size_t most_nodes = graph.nodes().size() + kMostNodes;
-  size_t visited = 0;
   for (auto position = graph.begin(); position != graph.end();) {
-    if (++visited > most_nodes)
-      fail(ErrorCode::Unsupported, "the model's functions expand to over {} nodes", kMostNodes);
     if (!has_parts(*position)) {
       infer_node(*position++, Hints::Ignored);
       continue;

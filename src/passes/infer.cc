@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/stop.h"
 #include "graph/extract.h"
 #include "graph/model.h"
 #include "ops/bound_operator.h"
@@ -31,12 +32,32 @@ std::vector<Facts> facts_of_parts(const Node& node, Hints hints) {
   return outputs;
 }
 
+/// Counts the loops whose bodies this thread is inferring. Each is tried twice, so the work doubles
+/// with every level. Those that lie too deep are inferred only when they come to run.
+class LoopLevel {
+ public:
+  explicit LoopLevel(const Node& node) : step_(node.is("If") ? 0 : 1) {
+    constexpr int kDeepest = 6;
+    if (depth + step_ > kDeepest) throw Undecided();
+    depth += step_;
+  }
+  ~LoopLevel() { depth -= step_; }
+  LoopLevel(const LoopLevel&) = delete;
+  LoopLevel& operator=(const LoopLevel&) = delete;
+
+ private:
+  static inline thread_local int depth = 0;
+  int step_;
+};
+
 std::vector<Facts> facts_of_subgraph(const Node& node, std::string_view attribute,
                                      std::span<const Facts> inputs, Hints hints) {
+  const LoopLevel level(node);
   Graph subgraph = standalone_subgraph(node, attribute, inputs);
   try {
     infer(subgraph, hints);
   } catch (const Error&) {
+    Stop::rethrow();
     throw Undecided();  // It is a fault only if the subgraph is run.
   }
   std::vector<Facts> outputs;
@@ -103,6 +124,7 @@ void seed_facts(Graph& graph) {
 }
 
 void infer_node(const Node& node, Hints hints) {
+  Stop::check();
   std::vector<Facts> outputs =
       hints == Hints::Used ? facts_if_supported(node) : computed_facts(node, hints);
   for (size_t i = 0; i < outputs.size(); ++i) {
@@ -119,6 +141,7 @@ bool try_infer_node(const Node& node) {
     infer_node(node, Hints::Ignored);
     return true;
   } catch (const Error&) {
+    Stop::rethrow();
     for (Value* output : node.outputs()) {
       if (output) output->facts = {};
     }

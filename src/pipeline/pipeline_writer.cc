@@ -7,6 +7,7 @@
 #include "base/atomic_folder.h"
 #include "base/fail.h"
 #include "base/paths.h"
+#include "base/stop.h"
 #include "format/file_digest.h"
 #include "format/onnx_writer.h"
 #include "pipeline/manifest.h"
@@ -98,7 +99,8 @@ class PipelineWriter {
   /// give.
   void write_stages(std::vector<Manifest::Stage>& entries) {
     std::atomic<size_t> next = 0;
-    const auto work = [&] {
+    const auto work = [&, scope = Stop::scope()] {
+      const Stop::Adopted adopted(scope);
       try {
         for (size_t i = next++; i < entries.size(); i = next++) entries[i] = write_stage(i);
       } catch (...) {
@@ -108,7 +110,10 @@ class PipelineWriter {
     };
     std::vector<std::future<void>> workers(std::min(entries.size(), kMostStagesAtOnce));
     for (std::future<void>& worker : workers) worker = std::async(work);
-    for (std::future<void>& worker : workers) worker.get();
+    for (std::future<void>& worker : workers) {
+      while (worker.wait_for(Stop::kPollInterval) == std::future_status::timeout) Stop::poll();
+      worker.get();
+    }
   }
 
   Manifest::Stage write_stage(size_t index) {

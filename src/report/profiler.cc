@@ -8,6 +8,7 @@
 
 #include "base/atomic_file.h"
 #include "base/fail.h"
+#include "base/stop.h"
 #include "report/chrome_trace.h"
 
 namespace kerf {
@@ -50,6 +51,7 @@ Profiler::~Profiler() {
 std::filesystem::path Profiler::end() {
   const std::scoped_lock lock(mutex_);
   if (!trace_) return {};
+  const Stop::Adopted unstoppable(nullptr);  // The trace of a run that was stopped is wanted too.
   with_context(place, [&] { write_chrome_trace(*trace_, path_); });
   trace_.reset();
   return path_;

@@ -3,6 +3,8 @@
 #include <chrono>
 #include <optional>
 
+#include "base/sanitizer.h"
+#include "base/stop.h"
 #include "runtime/call_details.h"
 
 namespace kerf {
@@ -11,6 +13,7 @@ namespace {
 /// Does a step's work, and names its node in any error. Returns when that was, if anyone asks.
 std::optional<Trace::Interval> timed(const Step& step, const RunContext& context,
                                      FunctionRef<void()> work) {
+  Stop::check();
   const bool is_timed = context.profile || Trace::current();
   const auto start = is_timed ? Trace::Clock::now() : Trace::Clock::time_point();
   with_context([&] { return step.op.node().describe(); }, work);
@@ -85,6 +88,15 @@ class Caller {
   std::vector<void*> outputs_;
 };
 
+/// Lets AddressSanitizer catch a kernel that strays from its own tensors into their neighbours.
+void confine_to(std::span<const Plan::Call> calls, const Plan& plan, const std::byte* arena) {
+  if (!sanitizer::kChecksAddresses) return;
+  sanitizer::forbid(arena, plan.arena_bytes);
+  for (const Plan::Call& call : calls) {
+    for (const auto& [offset, bytes] : call.blocks) sanitizer::permit(arena + offset, bytes);
+  }
+}
+
 }  // namespace
 
 void execute(const Plan& plan, std::span<Tensor> tensors, const RunContext& context) {
@@ -98,6 +110,7 @@ void execute(const Plan& plan, std::span<Tensor> tensors, const RunContext& cont
 
   Caller caller(plan, tensors, arena);
   for (size_t i = 0; i < plan.calls.size(); i += 1 + plan.calls[i].companions) {
+    confine_to(std::span(plan.calls).subspan(i, 1 + plan.calls[i].companions), plan, arena);
     if (plan.calls[i].companions == 0) {
       caller(plan.calls[i], context);
       continue;

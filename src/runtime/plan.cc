@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
+#include "base/sanitizer.h"
 #include "runtime/call_details.h"
 #include "runtime/memory_budget.h"
 #include "runtime/placement.h"
@@ -178,11 +179,15 @@ class Planner {
     plan_.arena_bytes = layout.bytes;
     for (size_t i = 0; i < plan_.calls.size(); ++i) {
       Plan::Call& call = plan_.calls[i];
-      call.scratch_offset = layout.offsets[first_scratch + i];
+      const auto offset_of = [&](size_t block) {
+        if (sanitizer::kChecksAddresses)
+          call.blocks.emplace_back(layout.offsets[block], lifetimes_[block].bytes);
+        return layout.offsets[block];
+      };
+      call.scratch_offset = offset_of(first_scratch + i);
       for (auto* addresses : {&call.inputs, &call.outputs}) {
         for (Address& address : *addresses) {
-          if (address.space == Address::Space::Arena)
-            address.offset += layout.offsets[address.index];
+          if (address.space == Address::Space::Arena) address.offset += offset_of(address.index);
         }
       }
     }

@@ -41,6 +41,8 @@ struct Plan {
     size_t result_bytes = 0;
     size_t weight_bytes = 0;
     std::shared_ptr<const CallDetails> details = nullptr;
+    /// Under AddressSanitizer, the offsets and sizes of the arena's blocks that it may touch.
+    std::vector<std::pair<size_t, size_t>> blocks = {};
   };
 
   /// A tensor that leaves the segment, and is allocated for each run.

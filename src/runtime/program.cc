@@ -1,5 +1,6 @@
 #include "runtime/program.h"
 
+#include "base/stop.h"
 #include "base/trace.h"
 #include "passes/divide_weights.h"
 #include "passes/expand.h"
@@ -65,6 +66,7 @@ Program::Program(Graph graph, EngineOptions options)
 }
 
 std::vector<Tensor> Program::run(std::span<const Tensor> inputs, const RunContext& context) const {
+  Stop::check();
   std::vector<Tensor> tensors(schedule_.slot_count());
   for (size_t i = 0; i < inputs.size(); ++i) tensors[schedule_.inputs()[i]] = inputs[i];
   const std::span<const Segment> segments = schedule_.segments();

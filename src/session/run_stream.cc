@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/stop.h"
 #include "base/thread_pool.h"
 
 namespace kerf {
@@ -49,6 +50,7 @@ class RunStream::Lanes {
 
  private:
   void serve(size_t threads) {
+    const StopScope scope({.cancellation = cancellation_});
     while (std::optional<Task> task = await_task()) (*task)(threads);
   }
 
@@ -62,6 +64,7 @@ class RunStream::Lanes {
   }
 
   void stop() {
+    cancellation_.cancel();
     {
       const std::scoped_lock lock(mutex_);
       is_stopped_ = true;
@@ -71,6 +74,7 @@ class RunStream::Lanes {
   }
 
   pid_t process_ = getpid();
+  Cancellation cancellation_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Task> waiting_;
@@ -120,6 +124,8 @@ std::optional<RunStream::Results> RunStream::take() {
     if (source_error_) std::rethrow_exception(source_error_);
     return std::nullopt;
   }
+  while (pending_.front().wait_for(Stop::kPollInterval) == std::future_status::timeout)
+    Stop::check();
   Results results = pending_.front().get();
   pending_.pop_front();
   return results;

@@ -31,7 +31,7 @@ class RunStream {
   /// As ResultStream::next() describes.
   std::optional<Results> next();
 
-  /// Waits for the runs that are under way, and drops the others.
+  /// Cancels the runs that are under way, waits for their end, and drops the others.
   void close();
 
  private:

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include <bit>
 #include "base/arithmetic.h"
+#include "base/limits.h"
 #include "kerf/text.h"
 #include "tensor/types.h"
 
@@ -10,12 +12,17 @@ namespace kerf {
 
 size_t element_count(std::span<const int64_t> shape) {
   // Empty axes count as 1 in the check, so that no partial product of a valid shape overflows.
-  int64_t count = 1;
+  uint64_t count = 1;
   bool empty = false;
   for (const int64_t size : shape) {
-    if (size < 0 || __builtin_mul_overflow(count, std::max<int64_t>(size, 1), &count)) {
-      fail(ErrorCode::InvalidModel, "the shape {} is {}",
-           format_shape({shape.begin(), shape.end()}), size < 0 ? "negative" : "too large");
+    if (size < 0) {
+      fail(ErrorCode::InvalidModel, "the shape {} is negative",
+           format_shape({shape.begin(), shape.end()}));
+    }
+    if (__builtin_mul_overflow(count, std::max<int64_t>(size, 1), &count) ||
+        count > limits::kElements) {
+      fail(ErrorCode::InvalidModel, "the shape {} is too large; a tensor has at most 2^{} elements",
+           format_shape({shape.begin(), shape.end()}), std::countr_zero(limits::kElements));
     }
     empty = empty || size == 0;
   }

@@ -6,6 +6,7 @@
 #include "base/bytes.h"
 #include "base/mapped_file.h"
 #include "base/memory.h"
+#include "base/stop.h"
 #include "base/trace.h"
 #include "tensor/convert.h"
 #include "tensor/shape.h"
@@ -135,6 +136,7 @@ void HeldWeight::load_all(std::span<const std::shared_ptr<HeldWeight>> weights, 
   team.for_each(std::min(loads.size(), team.size()), [&](size_t, size_t) {
     Team alone;
     for (size_t index = next++; index < loads.size(); index = next++) {
+      Stop::check();
       const auto [weight, offset] = loads[index];
       weight->load(alone,
                    offset ? std::shared_ptr<std::byte>(block, block.get() + *offset) : nullptr);

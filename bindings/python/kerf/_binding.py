@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike
 from kerf import _core
 from kerf._arrays import Array, numpy_dtype
 from kerf._error import Error, whole_number
+from kerf._options import RunOptions
 
 if TYPE_CHECKING:
     from kerf._session import InferenceSession
@@ -220,10 +221,10 @@ class IOBinding:
     def synchronize_outputs(self) -> None:
         """Nothing is ever pending on the processor."""
 
-    def _run(self, session: "InferenceSession") -> None:
+    def _run(self, session: "InferenceSession", options: RunOptions | None) -> None:
         if not self._targets:
             raise Error("no output is bound; name each with bind_output")
-        results = session.run(list(self._targets), self._inputs)
+        results = session.run(list(self._targets), self._inputs, options)
         values = []
         for (name, target), result in zip(self._targets.items(), results, strict=True):
             if target is not None:

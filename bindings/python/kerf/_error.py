@@ -8,7 +8,7 @@ class Error(Exception):
     """A failure, with a message that names its cause and, if there is one, the remedy.
 
     `code` is one of "file", "invalid_model", "invalid_input", "invalid_argument", "unsupported",
-    "mismatch", "out_of_memory" and "internal".
+    "mismatch", "out_of_memory", "cancelled" and "internal".
     """
 
     __module__ = "kerf"

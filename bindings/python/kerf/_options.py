@@ -81,12 +81,47 @@ class SessionOptions:
         return self._entries[key]
 
 
+class _Switch(_core.Cancellation):
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Options can be copied and pickled. A deep copy has a switch of its own, which is off."""
+        return _Switch, ()
+
+
 @dataclass(slots=True)
 class RunOptions:
+    """A run that these stop raises an Error with the code "cancelled"."""
+
     log_severity_level: int = 2
     log_verbosity_level: int = 0
     logid: str = ""
     only_execute_path_to_fetches: bool = False
+    time_limit: float | None = None
+    """The seconds that each run may take."""
+
+    _switch: _Switch = field(default_factory=_Switch, init=False, repr=False, compare=False)
+
+    @property
+    def terminate(self) -> bool:
+        """Set it from any thread to end the runs that have these options, until it is cleared."""
+        return self._switch.is_cancelled()
+
+    @terminate.setter
+    def terminate(self, value: bool) -> None:
+        if value:
+            self._switch.cancel()
+        else:
+            self._switch.reset()
+
+
+def to_stop_options(options: RunOptions | None) -> tuple[_core.Cancellation | None, float | None]:
+    """Anything else, such as ONNX Runtime's own class, is accepted and stops nothing."""
+    if not isinstance(options, RunOptions):
+        return None, None
+    if options.time_limit is None:
+        return options._switch, None
+    if not isinstance(options.time_limit, numbers.Real):
+        raise Error(f"time_limit is {options.time_limit!r}; give a number of seconds")
+    return options._switch, float(options.time_limit)
 
 
 def to_byte_count(name: str, size: object) -> int:

@@ -11,7 +11,7 @@ from kerf._arrays import Feed, by_name, to_python, to_tensors
 from kerf._binding import IOBinding, OrtValue
 from kerf._error import Error, name_list, whole_number
 from kerf._model import NodeArg, PipelineSource, open_pipeline, to_node_args
-from kerf._options import Providers, RunOptions, SessionOptions, to_core_options
+from kerf._options import Providers, RunOptions, SessionOptions, to_core_options, to_stop_options
 from kerf._paths import is_path, to_path
 from kerf._stream import Results, results_of
 
@@ -64,7 +64,8 @@ class InferenceSession:
         Contiguous arrays are read in place, the results are not copied, and the GIL is released.
         """
         names = name_list("output_names", output_names) if output_names else self._output_names
-        results = self._session.run(to_tensors(input_feed, self._inputs), names)
+        inputs = to_tensors(input_feed, self._inputs)
+        results = self._session.run(inputs, names, *to_stop_options(run_options))
         return [to_python(result) for result in results]
 
     def run_stream(
@@ -96,7 +97,8 @@ class InferenceSession:
         input_dict_ort_values: Mapping[str, OrtValue],
         run_options: RunOptions | None = None,
     ) -> list[OrtValue]:
-        return [OrtValue(result) for result in self.run(output_names, input_dict_ort_values)]
+        results = self.run(output_names, input_dict_ort_values, run_options)
+        return [OrtValue(result) for result in results]
 
     def io_binding(self) -> IOBinding:
         return IOBinding(self)
@@ -106,7 +108,7 @@ class InferenceSession:
     ) -> None:
         if not isinstance(iobinding, IOBinding):
             raise Error(f"the binding is a {type(iobinding).__name__}; get one from io_binding()")
-        iobinding._run(self)
+        iobinding._run(self, run_options)
 
     def end_profiling(self) -> str:
         """Writes the trace, and returns its path: "" if profiling is off or has ended."""
