@@ -16,6 +16,10 @@
 #include "base/fail.h"
 #include "base/text.h"
 
+#ifdef __APPLE__
+#include <TargetConditionals.h>
+#endif
+
 extern char** environ;  // NOLINT(readability-redundant-declaration): macOS has it in no header.
 
 namespace kerf {
@@ -26,6 +30,13 @@ constexpr std::string_view kSystemOpener = "open";
 #else
 constexpr std::string_view kSystemOpener = "xdg-open";
 #endif
+
+#if defined(__ANDROID__) || TARGET_OS_IPHONE
+
+/// A phone's app cannot start a program.
+bool start(std::string_view /*command*/, const std::string& /*file*/) { return false; }
+
+#else
 
 /// An opener that finds no browser ends at once, while one that finds one may last as long as that.
 bool survives_start(pid_t process) {
@@ -60,6 +71,8 @@ bool start(std::string_view command, const std::string& file) {
   posix_spawn_file_actions_destroy(&actions);
   return error == 0 && survives_start(process);
 }
+
+#endif
 
 }  // namespace
 

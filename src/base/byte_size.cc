@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <cmath>
 #include <limits>
 #include <optional>
 #include <string>
 
 #include "base/fail.h"
+#include "base/parse_number.h"
 
 namespace kerf {
 namespace {
@@ -38,9 +38,8 @@ size_t parse_size(std::string_view text) {
   const std::string_view size = trimmed(text);
   const std::string_view digits = size.substr(0, size.find_first_not_of("0123456789."));
   double number = 0;
-  const auto [stop, error] = std::from_chars(digits.begin(), digits.end(), number);
   const std::optional<int> exponent = exponent_of(trimmed(size.substr(digits.size())));
-  if (error != std::errc() || stop != digits.end() || !exponent) {
+  if (!parse_number(digits, number) || !exponent) {
     fail(ErrorCode::InvalidArgument,
          "{} is not a size; write it as 64MB, 1.5GB, 512MiB or a number of bytes", quote(text));
   }

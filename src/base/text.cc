@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <numeric>
 
 #include "base/fail.h"
+#include "base/parse_number.h"
 #include "base/unicode.h"
 
 namespace kerf {
@@ -67,8 +67,7 @@ Shape parse_shape(std::string_view text) {
       ' ');
   Shape shape;
   for (const std::string_view piece : split_text(digits, ' ')) {
-    const auto [stop, error] = std::from_chars(piece.begin(), piece.end(), shape.emplace_back());
-    if (error != std::errc() || stop != piece.end() || shape.back() < 0) {
+    if (!parse_number(piece, shape.emplace_back()) || shape.back() < 0) {
       fail(ErrorCode::InvalidArgument, "{} is not a shape; write it as 1x3x640x640", quote(text));
     }
   }

@@ -1,13 +1,13 @@
 #include "report/chrome_trace.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
 
 #include "base/atomic_file.h"
+#include "base/process.h"
 
 namespace kerf {
 namespace {
@@ -50,7 +50,7 @@ class EventWriter {
   }
 
   AtomicFile file_;
-  pid_t process_ = getpid();
+  int64_t process_ = process_id();
 };
 
 void name_threads(std::span<const Trace::Event> events, EventWriter& writer) {

@@ -1,13 +1,12 @@
 #include "report/profiler.h"
 
-#include <unistd.h>
-
 #include <array>
 #include <atomic>
 #include <ctime>
 
 #include "base/atomic_file.h"
 #include "base/fail.h"
+#include "base/process.h"
 #include "base/stop.h"
 #include "report/chrome_trace.h"
 
@@ -17,12 +16,10 @@ namespace {
 /// The time comes first, as in ONNX Runtime. The rest keeps sessions of the same second apart.
 std::string unique_suffix() {
   static std::atomic<size_t> count = 0;
-  const std::time_t now = std::time(nullptr);
-  std::tm local{};
-  localtime_r(&now, &local);
+  const std::tm local = local_time();
   std::array<char, 32> time{};
   std::strftime(time.data(), time.size(), "%Y-%m-%d_%H-%M-%S", &local);
-  return fmt::format("_{}_{}_{}.json", time.data(), getpid(), ++count);
+  return fmt::format("_{}_{}_{}.json", time.data(), process_id(), ++count);
 }
 
 std::string place() { return "cannot save the profile"; }

@@ -1,7 +1,5 @@
 #include "session/run_stream.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <condition_variable>
 #include <mutex>
@@ -11,6 +9,7 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/process.h"
 #include "base/stop.h"
 #include "base/thread_pool.h"
 
@@ -40,7 +39,7 @@ class RunStream::Lanes {
   size_t size() const { return threads_.size(); }
 
   /// False in the child of a fork, which has none of the threads.
-  bool is_in_this_process() const { return process_ == getpid(); }
+  bool is_in_this_process() const { return process_ == process_id(); }
 
   std::future<Results> submit(Task task) {
     const std::scoped_lock lock(mutex_);
@@ -73,7 +72,7 @@ class RunStream::Lanes {
     for (std::thread& thread : threads_) thread.join();
   }
 
-  pid_t process_ = getpid();
+  int64_t process_ = process_id();
   Cancellation cancellation_;
   std::mutex mutex_;
   std::condition_variable changed_;

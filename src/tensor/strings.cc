@@ -1,8 +1,7 @@
 #include "tensor/strings.h"
 
-#include <charconv>
-
 #include "base/fail.h"
+#include "base/parse_number.h"
 #include "tensor/convert.h"
 #include "tensor/types.h"
 
@@ -21,13 +20,6 @@ Tensor format_as(const Tensor& numbers) {
   std::vector<std::string> strings;
   for (const T number : to_vector<T>(numbers)) strings.push_back(format_number(number));
   return Tensor::of_strings(numbers.shape(), std::move(strings));
-}
-
-/// Whether all of `text` spells a number that a T can hold.
-template <typename T>
-bool parse(std::string_view text, T& number) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size();
 }
 
 /// Without surrounding spaces and a plus sign, which std::from_chars() does not take.
@@ -50,7 +42,7 @@ Tensor parse_numbers(const Tensor& strings, ElementType type, Narrowing narrowin
   auto* out = static_cast<std::byte*>(numbers.mutable_data());
   for (const std::string_view text : strings.values<std::string_view>()) {
     const auto read_as = [&]<typename T>(T number) {
-      if (!parse(bare(text), number)) return false;
+      if (!parse_number(bare(text), number)) return false;
       convert_elements(element_type_of<T>, &number, type, out, 1, narrowing);
       return true;
     };
