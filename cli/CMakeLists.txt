@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(kerf_program ${sources})
-target_link_libraries(kerf_program PRIVATE ${KERF_FRONT_END_LIBRARY} CLI11::CLI11 kerf_warnings)
+target_link_libraries(kerf_program PRIVATE kerf::kerf CLI11::CLI11 kerf_warnings)
 set_target_properties(kerf_program PROPERTIES
   OUTPUT_NAME kerf
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
@@ -8,9 +8,10 @@ set_target_properties(kerf_program PROPERTIES
 set_source_files_properties(command_line.cc PROPERTIES COMPILE_OPTIONS -O1)
 
 if(SKBUILD)
-  install(TARGETS kerf_program RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  set_target_properties(kerf_program PROPERTIES INSTALL_RPATH ${KERF_ORIGIN}/..)
+  install(TARGETS kerf_program RUNTIME DESTINATION kerf/bin)
+  install(FILES ${PROJECT_SOURCE_DIR}/packaging/wheel/_kerf_launcher.py DESTINATION .)
 else()
-  set_target_properties(kerf_program PROPERTIES
-    INSTALL_RPATH "$<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>/../${CMAKE_INSTALL_LIBDIR}")
+  set_target_properties(kerf_program PROPERTIES INSTALL_RPATH ${KERF_ORIGIN}/../${CMAKE_INSTALL_LIBDIR})
   install(TARGETS kerf_program)
 endif()

@@ -2,6 +2,13 @@
 add_compile_options(-ffunction-sections -fdata-sections)
 add_link_options(LINKER:$<IF:$<PLATFORM_ID:Darwin,iOS>,-dead_strip,--gc-sections>)
 
+# Stands for a binary's own folder in its INSTALL_RPATH.
+if(APPLE)
+  set(KERF_ORIGIN @loader_path)
+else()
+  set(KERF_ORIGIN $ORIGIN)
+endif()
+
 # With KERF_UNITY_BUILD, compiles the target's files of each folder as one, so that templates are
 # instantiated once. Names that are local to a file must therefore differ within its folder.
 function(kerf_unite_folders target)

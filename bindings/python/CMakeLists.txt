@@ -6,12 +6,13 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB binding_sources CONFIGURE_DEPENDS *.cc)
 nanobind_add_module(kerf_python NB_SUPPRESS_WARNINGS ${binding_sources})
-target_link_libraries(kerf_python PRIVATE ${KERF_FRONT_END_LIBRARY} kerf_warnings)
+target_link_libraries(kerf_python PRIVATE kerf::kerf kerf_warnings)
 set_target_properties(kerf_python PROPERTIES
   OUTPUT_NAME _core
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/python/kerf)
 
 if(SKBUILD)
+  set_target_properties(kerf_python PROPERTIES INSTALL_RPATH ${KERF_ORIGIN})
   install(TARGETS kerf_python LIBRARY DESTINATION kerf)
 else()
   # With these links, python/ in the build tree can be put on PYTHONPATH.

@@ -3,7 +3,6 @@
 #include "api/guard.h"
 #include "base/text.h"
 #include "format/onnx_reader.h"
-#include "format/onnx_writer.h"
 #include "integrity/trusted_files.h"
 #include "pipeline/pipeline_file.h"
 #include "report/summary.h"
@@ -77,14 +76,6 @@ Tensor Model::initializer(const std::string& name) const {
   for (const TensorInfo& info : initializers()) names.push_back(info.name);
   fail(ErrorCode::InvalidArgument, "the model has no initializer {}{}", quote(name),
        suggest(name, names));
-}
-
-void Model::save(const std::filesystem::path& path) const {
-  guarded([&] { write_onnx(*definition_, path); });
-}
-
-std::string Model::to_bytes() const {
-  return guarded([&] { return encode_self_contained(*definition_).to_string(); });
 }
 
 }  // namespace kerf

@@ -4,7 +4,6 @@
 #include "compare/samples.h"
 #include "integrity/trusted_files.h"
 #include "pipeline/pipeline_file.h"
-#include "pipeline/pipeline_writer.h"
 #include "report/prediction.h"
 #include "report/summary.h"
 
@@ -31,15 +30,6 @@ std::vector<Model> Pipeline::stages() const {
 std::vector<TensorInfo> Pipeline::inputs() const { return definition_->input_infos(); }
 
 std::vector<TensorInfo> Pipeline::outputs() const { return definition_->output_infos(); }
-
-std::filesystem::path Pipeline::save(const std::filesystem::path& folder,
-                                     const std::string& prefix) const {
-  if (prefix.find('/') != std::string::npos) {
-    fail(ErrorCode::InvalidArgument, "the prefix {} has a '/'; make that part of the folder",
-         quote(prefix));
-  }
-  return guarded([&] { return write_pipeline(*definition_, folder, prefix); });
-}
 
 ModelSummary summarize(const Pipeline& model, const SummaryOptions& options) {
   return guarded([&] {

@@ -41,6 +41,13 @@ std::shared_ptr<Profiler> start_profiler(const SessionOptions& options) {
   return guarded([&] { return std::make_shared<Profiler>(options); });
 }
 
+#ifdef KERF_RUN_ONLY
+void save_optimized(const PipelineDefinition& /*pipeline*/, const SessionOptions& /*options*/) {
+  fail(ErrorCode::Unsupported,
+       "this Kerf was built only to run models, and saves none; leave optimized_model_filepath "
+       "out, or use `kerf optimize`");
+}
+#else
 void save_optimized(PipelineDefinition pipeline, const SessionOptions& options) {
   const TraceSpan span("save optimized model");
   if (pipeline.is_confidential()) {
@@ -60,6 +67,7 @@ void save_optimized(PipelineDefinition pipeline, const SessionOptions& options) 
     write_pipeline(pipeline, options.optimized_model_filepath, "");
   }
 }
+#endif
 
 std::shared_ptr<const SessionState> load(const Opener& open, const SessionOptions& options,
                                          const Profiler& profiler) {

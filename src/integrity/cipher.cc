@@ -2,6 +2,7 @@
 
 #include <openssl/evp.h>
 #include <openssl/kdf.h>
+#include <openssl/rand.h>
 
 #include <algorithm>
 #include <array>
@@ -10,6 +11,7 @@
 #include "base/arithmetic.h"
 #include "format/file_digest.h"
 #include "integrity/keys.h"
+#include "integrity/magic.h"
 #include "integrity/openssl.h"
 
 namespace kerf {
@@ -18,7 +20,6 @@ namespace {
 using openssl::bytes_of;
 using openssl::writable;
 
-constexpr std::string_view kMagic = "\x89KERFENC";
 constexpr char kVersion = 1;
 constexpr size_t kChunkBytes = size_t{1} << 20;
 constexpr size_t kTagBytes = 16;
@@ -140,10 +141,17 @@ class ChunkCipher {
   uint64_t number_ = 0;
 };
 
-bool is_encrypted(std::string_view contents) { return contents.starts_with(kMagic); }
+std::string random_bytes(size_t count) {
+  std::string bytes(count, '\0');
+  openssl::require(RAND_bytes(writable(bytes.data()), static_cast<int>(count)) == 1,
+                   "draw random numbers");
+  return bytes;
+}
+
+bool is_encrypted(std::string_view contents) { return contents.starts_with(kEncryptedMagic); }
 
 Encryptor::Encryptor(std::string_view secret, ByteSink sink) : sink_(sink) {
-  std::string start(kMagic);
+  std::string start(kEncryptedMagic);
   start += kVersion;
   start += static_cast<char>(is_random_key(secret) ? 0 : kPassphraseCost);
   start.resize(kSaltAt);

@@ -1,13 +1,11 @@
 #include "integrity/keys.h"
 
-#include <openssl/rand.h>
-
 #include <cstdlib>
 #include <fstream>
 #include <system_error>
 
 #include "base/atomic_file.h"
-#include "integrity/openssl.h"
+#include "base/fail.h"
 #include "kerf/trust.h"
 
 namespace kerf {
@@ -33,13 +31,6 @@ std::string read_key(const std::filesystem::path& path) {
     fail(ErrorCode::InvalidInput, "{} is too large to be a key; name the key's file",
          quote(path.string()));
   return contents;
-}
-
-std::string random_bytes(size_t count) {
-  std::string bytes(count, '\0');
-  openssl::require(RAND_bytes(openssl::writable(bytes.data()), static_cast<int>(count)) == 1,
-                   "draw random numbers");
-  return bytes;
 }
 
 std::string resolve_secret(const std::optional<std::string>& given) {

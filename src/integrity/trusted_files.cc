@@ -32,6 +32,13 @@ TrustedFiles decrypted(const fs::path& path, const Bytes& encrypted, const Trust
 }  // namespace
 
 TrustedFiles trusted_files(const fs::path& path, const Trust& trust) {
+#ifdef KERF_WITHOUT_OPENSSL
+  if (trust.sha256 || trust.public_key || trust.secret) {
+    fail(ErrorCode::Unsupported,
+         "this Kerf was built without OpenSSL, so it can use no digest and no key; build it with "
+         "KERF_WITH_OPENSSL on");
+  }
+#endif
   const fs::path main = main_file(path);
   FileSource source;
   if (trust.sha256 || trust.public_key) {

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "ops/registry.h"
 #include "ops/schema.h"
+#include "ops/selection.h"
 #include "ops/widening.h"
 #include "tensor/convert.h"
 #include "tensor/rank.h"
@@ -42,6 +43,7 @@ BoundOperator::BoundOperator(const Node& node) : node_(&node), operator_(node.lo
   if (operator_) return;
   explained({}, [&] {
     const std::shared_ptr<const Registry::Entry> entry = Registry::global().find(node);
+    if (!entry) refuse_if_left_out(node);
     if (!entry || !entry->factory) fail(ErrorCode::Unsupported, "Kerf has no kernel for it");
     schema_ = entry->check(node);
     operator_ = entry->factory(node);

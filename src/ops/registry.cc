@@ -1,14 +1,46 @@
 #include "ops/registry.h"
 
+#include <algorithm>
+
 #include "base/fail.h"
+#include "base/text.h"
+#include "ops/selection.h"
 
 namespace kerf {
 
 namespace ops {
-#define FAMILY(name) void register_##name(Registry& registry);
+#define FAMILY(name, operators, parts) void register_##name(Registry& registry);
 #include "ops/families.inc"
 #undef FAMILY
 }  // namespace ops
+
+namespace {
+
+/// cmake/Operators.cmake may name the families to keep. The linker drops the others' code.
+constexpr bool is_selected([[maybe_unused]] std::string_view spaced_family) {
+#ifdef KERF_FAMILIES
+  return std::string_view(" " KERF_FAMILIES " ").find(spaced_family) != std::string_view::npos;
+#else
+  return true;
+#endif
+}
+
+}  // namespace
+
+void refuse_if_left_out(const Operation& operation) {
+  std::string left_out;
+#define FAMILY(name, operators, parts) \
+  if constexpr (!is_selected(" " #name " ")) left_out += " " operators;
+#include "ops/families.inc"  // NOLINT(readability-duplicate-include)
+#undef FAMILY
+  const std::string name =
+      operation.domain.empty() ? operation.op_type : operation.domain + "." + operation.op_type;
+  if (std::ranges::count(split_text(left_out, ' '), name) == 0) return;
+  fail(ErrorCode::Unsupported,
+       "this Kerf was built without the operator {}; list this model's operators in "
+       "KERF_OPERATORS too, and build it again",
+       quote(name));
+}
 
 const Schema* Registry::Entry::check(const Node& node) const {
   if (node.domain.empty()) Schema::require_known_opset(node.opset);
@@ -34,7 +66,8 @@ Registry& Registry::global() {
   // Never destroyed: a user's operator may hold an object of an interpreter that is gone by then.
   static Registry& registry = []() -> Registry& {
     Registry& all = *new Registry;
-#define FAMILY(name) ops::register_##name(all);
+#define FAMILY(name, operators, parts) \
+  if constexpr (is_selected(" " #name " ")) ops::register_##name(all);
 #include "ops/families.inc"  // NOLINT(readability-duplicate-include)
 #undef FAMILY
     return all;

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "graph/extract.h"
 #include "ops/schema.h"
+#include "ops/selection.h"
 #include "passes/infer.h"
 #include "passes/model_pass.h"
 #include "runtime/input_check.h"
@@ -47,6 +48,7 @@ void find_unknown_operators(const Graph& graph, std::map<std::string, std::strin
   for (const Node& node : graph.nodes()) {
     if (node.domain.empty()) Schema::require_known_opset(node.opset);
     if (!BoundOperator::exists_for(node)) {
+      refuse_if_left_out(node);
       const std::string where = node.domain.empty() ? fmt::format("in opset {}", node.opset)
                                                     : "of the domain " + quote(node.domain);
       unknown.emplace(quote(node.op_type) + " " + where, node.label());
