@@ -7,6 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 FRONT_ENDS = ("cli", "bindings", "examples")
+C_HEADERS = ("stdbool.h", "stddef.h", "stdint.h")
 INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])([^>"]+)[>"]', re.MULTILINE)
 
 
@@ -21,7 +22,7 @@ def fault_of(file: Path, is_quoted: bool, header: str, layers: list[str]) -> str
     if ".." in header:
         return "an include may not climb out of its folder"
     if file.parts[0] == "include":
-        is_standard = not is_quoted and "." not in header
+        is_standard = not is_quoted and ("." not in header or header in C_HEADERS)
         return None if is_standard or folder == "kerf" else "the public API must stand alone"
     if file.parts[0] in FRONT_ENDS:
         return "a front end uses include/kerf only" if folder in layers else None
@@ -36,7 +37,7 @@ def find_faults(root: Path) -> Iterator[str]:
     layers = read_layers(root)
     for folder in ("include", "src", *FRONT_ENDS):
         for path in sorted((root / folder).rglob("*")):
-            if path.suffix not in (".cc", ".h"):
+            if path.suffix not in (".c", ".cc", ".h"):
                 continue
             file = path.relative_to(root)
             for opener, header in INCLUDE.findall(path.read_text()):
