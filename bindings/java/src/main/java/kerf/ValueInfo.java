@@ -1,0 +1,4 @@
+package kerf;
+
+/** A {@link TensorInfo}, a {@link SequenceInfo} or a {@link MapInfo}. */
+public interface ValueInfo {}
