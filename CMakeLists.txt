@@ -9,6 +9,7 @@ set(KERF_KERNEL_OPTIONS "" CACHE STRING "Compiler options for the SIMD kernels a
 include(CMakeDependentOption)
 cmake_dependent_option(KERF_BUILD_PROGRAM "Build the kerf program" ON "NOT KERF_RUN_ONLY" OFF)
 option(KERF_BUILD_PYTHON "Build the Python module" OFF)
+option(KERF_BUILD_JAVA "Build the native library of the jar" OFF)
 cmake_dependent_option(KERF_BUILD_VIEWER "Build the page of `kerf view`, if npm is there" ON
   "NOT KERF_RUN_ONLY" OFF)
 option(KERF_BUILD_TESTS "Build the C++ tests and the examples" OFF)
@@ -49,6 +50,7 @@ target_compile_options(kerf_warnings INTERFACE
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized -Wno-uninitialized>)
 
 add_subdirectory(src)
+add_subdirectory(bindings/c)
 if(SKBUILD)
   # The module and the program share the library, in the package's folder.
   install(TARGETS kerf LIBRARY DESTINATION kerf)
@@ -60,6 +62,9 @@ else()
 endif()
 if(KERF_BUILD_PROGRAM)
   add_subdirectory(cli)
+endif()
+if(KERF_BUILD_JAVA)
+  add_subdirectory(bindings/java)
 endif()
 if(KERF_BUILD_PYTHON)
   add_subdirectory(bindings/python)
