@@ -22,7 +22,7 @@ std::string describe(const Divergence& divergence) {
                          : tensor.fault);
 }
 
-json::Json tensor_json(const TensorComparison& tensor) {
+json::Json comparison_json(const TensorComparison& tensor) {
   const auto measured = [&](double number) {
     return tensor.fault.empty() ? json::Json(number) : json::Json();
   };
@@ -60,12 +60,12 @@ std::string to_text(const CompareReport& report) {
 std::string to_json(const CompareReport& report) {
   json::Json divergence;
   if (report.first_divergence) {
-    divergence = tensor_json(report.first_divergence->tensor);
+    divergence = comparison_json(report.first_divergence->tensor);
     divergence["node"] = report.first_divergence->node;
     divergence["op_type"] = report.first_divergence->op_type;
   }
   return json::dump({{"agree", report.agree},
-                     {"outputs", json::list(report.outputs, tensor_json)},
+                     {"outputs", json::list(report.outputs, comparison_json)},
                      {"first_divergence", divergence},
                      {"input_shapes", report.input_shapes},
                      {"warnings", report.warnings}});

@@ -11,7 +11,6 @@
 namespace kerf::ops {
 namespace {
 
-using enum AttentionRecipe::Input;
 using kernels::ScoreMask;
 
 static_assert(AttentionRecipe::kMostMasks <= AttentionCore::kMostMasks);
@@ -90,6 +89,8 @@ class HeadTable {
 };
 
 class FusedAttention final : public Operator {
+  using enum AttentionRecipe::Input;
+
  public:
   explicit FusedAttention(AttentionRecipe recipe)
       : Operator({.shaping = {QueryShapes, KeyShapes, ValueShapes, ScoreShapes}}),

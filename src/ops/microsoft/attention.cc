@@ -8,7 +8,7 @@
 namespace kerf::ops {
 namespace {
 
-using Values = std::vector<Value*>;
+using ValueList = std::vector<Value*>;
 
 Value* scalar(Composer& parts, int64_t value) {
   return parts.constant(Tensor::of({}, Shape{value}));
@@ -27,7 +27,7 @@ Value* unsqueeze(Composer& parts, Value* value, const Shape& axes) {
 }
 
 /// Cuts the last axis into three parts: of these sizes, or else equal ones.
-Values split_three(Composer& parts, Value* value, Value* sizes) {
+ValueList split_three(Composer& parts, Value* value, Value* sizes) {
   Attributes attributes = {{"axis", int64_t{-1}}};
   if (!sizes) attributes.add({"num_outputs", int64_t{3}});
   return parts.add({.op_type = "Split", .attributes = attributes}, {value, sizes}, 3);
@@ -83,7 +83,7 @@ Value* outside_bounds(Composer& parts, size_t input, const Attended& operands) {
   Value* absent = parts.add("Sub", {parts.add("Add", {batch, batch}), size_of(parts, bounds, 0)});
   Value* zeros = parts.add("Expand", {scalar(parts, 0), unsqueeze(parts, absent, {0})});
   bounds = parts.add("Concat", {bounds, zeros}, {{"axis", int64_t{0}}});
-  const Values ends_and_starts =
+  const ValueList ends_and_starts =
       parts.add({.op_type = "Split", .attributes = {{"num_outputs", int64_t{2}}}},
                 {unsqueeze(parts, bounds, {1, 2, 3})}, 2);
 
@@ -112,7 +112,7 @@ Value* mask_bias(Composer& parts, size_t input, const Attended& operands) {
 }
 
 /// Returns the result, and then the present keys and values if they are wanted.
-Values attend(Composer& parts, const Attended& operands, size_t mask, Value* bias) {
+ValueList attend(Composer& parts, const Attended& operands, size_t mask, Value* bias) {
   if (bias) bias = over_all_keys(parts, bias, operands);
   const auto add_bias = [&](Value* more) { bias = bias ? parts.add("Add", {bias, more}) : more; };
   if (parts.input(mask)) add_bias(mask_bias(parts, mask, operands));
@@ -131,7 +131,7 @@ Values attend(Composer& parts, const Attended& operands, size_t mask, Value* bia
       wants_present ? 3 : 1);
 }
 
-Values attention(Composer& parts) {
+ValueList attention(Composer& parts) {
   enum Input : size_t { Tokens, Weights, Bias, Mask, Past, ScoreBias, PastLength };
   accept_attributes(parts.node(), {"num_heads", "scale", "unidirectional", "mask_filter_value",
                                    "qkv_hidden_sizes", "do_rotary", "rotary_embedding_dim",
@@ -143,14 +143,14 @@ Values attention(Composer& parts) {
   Value* projected = parts.add("MatMul", {parts.input(Tokens), parts.input(Weights)});
   if (parts.input(Bias)) projected = parts.add("Add", {projected, parts.input(Bias)});
   const Shape sizes = parts.attributes().integers("qkv_hidden_sizes");
-  const Values three =
+  const ValueList three =
       split_three(parts, projected, sizes.empty() ? nullptr : parts.integers(sizes));
   Attended operands{three[0], three[1], three[2]};
   if (Value* past = parts.input(Past)) {
     operands.past_key = parts.add("Gather", {past, scalar(parts, 0)});
     operands.past_value = parts.add("Gather", {past, scalar(parts, 1)});
   }
-  const Values results = attend(parts, operands, Mask, parts.input(ScoreBias));
+  const ValueList results = attend(parts, operands, Mask, parts.input(ScoreBias));
   if (!parts.wants_output(1)) return {results[0]};
   return {
       results[0],
@@ -158,7 +158,7 @@ Values attention(Composer& parts) {
                 {{"axis", int64_t{0}}})};
 }
 
-Values multi_head_attention(Composer& parts) {
+ValueList multi_head_attention(Composer& parts) {
   enum Input : size_t {
     Query,
     Key,
@@ -189,7 +189,7 @@ Values multi_head_attention(Composer& parts) {
     const auto width = [&](Input input) {
       return parts.add("Shape", {parts.input(input)}, {{"start", int64_t{-1}}});
     };
-    const Values biases =
+    const ValueList biases =
         split_three(parts, parts.input(Bias),
                     is_cached ? nullptr
                               : parts.add("Concat", {width(Query), width(Key), width(Value)},
@@ -203,7 +203,7 @@ Values multi_head_attention(Composer& parts) {
   return attend(parts, operands, Mask, parts.input(ScoreBias));
 }
 
-Values rotary_embedding(Composer& parts) {
+ValueList rotary_embedding(Composer& parts) {
   enum Input : size_t { Tokens, Positions, Cosines, Sines };
   accept_attributes(parts.node(), {"interleaved", "num_heads", "rotary_embedding_dim", "scale",
                                    "is_packed_batching"});

@@ -8,7 +8,7 @@
 namespace kerf::ops {
 namespace {
 
-using Values = std::vector<Value*>;
+using ValueList = std::vector<Value*>;
 
 Value* add_if_given(Composer& parts, Value* value, Value* addend) {
   return addend ? parts.add("Add", {value, addend}) : value;
@@ -23,7 +23,7 @@ Attributes layer_attributes(const Composer& parts) {
   return kept;
 }
 
-Values fused_conv(Composer& parts) {
+ValueList fused_conv(Composer& parts) {
   Value* sums =
       parts.add("Conv", {parts.input(0), parts.input(1), parts.input(2)}, layer_attributes(parts));
   sums = add_if_given(parts, sums, parts.input(3));
@@ -53,7 +53,7 @@ Values fused_conv(Composer& parts) {
   return {parts.add(activation, {sums}, parameters)};
 }
 
-Values fused_gemm(Composer& parts) {
+ValueList fused_gemm(Composer& parts) {
   Value* sums =
       parts.add("Gemm", {parts.input(0), parts.input(1), parts.input(2)}, layer_attributes(parts));
   if (!parts.attributes().has("activation")) return {sums};
@@ -70,7 +70,7 @@ Values fused_gemm(Composer& parts) {
   return {parts.add(activation, {sums}, parameters)};
 }
 
-Values fused_matmul(Composer& parts) {
+ValueList fused_matmul(Composer& parts) {
   accept_attributes(parts.node(), {"alpha", "transA", "transB", "transBatchA", "transBatchB"});
   const auto operand = [&](size_t input, const std::string& letter) {
     const bool swaps = parts.attributes().flag("trans" + letter);
@@ -89,14 +89,14 @@ Values fused_matmul(Composer& parts) {
 
 /// GELU of the first input, plus the second if there is one.
 Composition biased_gelu(const std::string& approximation) {
-  return [=](Composer& parts) -> Values {
+  return [=](Composer& parts) -> ValueList {
     accept_attributes(parts.node(), {});
     return {parts.add("Gelu", {add_if_given(parts, parts.input(0), parts.input(1))},
                       {{"approximate", approximation}})};
   };
 }
 
-Values quick_gelu(Composer& parts) {
+ValueList quick_gelu(Composer& parts) {
   accept_attributes(parts.node(), {"alpha"});
   const Attributes alpha = {{"alpha", parts.attributes().real("alpha", 1.702F)}};
   return parts.add({.op_type = "Swish", .attributes = alpha, .opset = 24}, {parts.input(0)}, 1);
@@ -112,23 +112,23 @@ Value* skip_sum(Composer& parts, Value* bias) {
   return parts.add("Add", {add_if_given(parts, parts.input(0), bias), parts.input(1)});
 }
 
-Values skip_layer_normalization(Composer& parts) {
+ValueList skip_layer_normalization(Composer& parts) {
   Value* sum = skip_sum(parts, parts.input(4));
   const bool wants_moments = parts.wants_output(1) || parts.wants_output(2);
-  Values outputs = parts.add({.op_type = "LayerNormalization", .attributes = epsilon_of(parts)},
-                             {sum, parts.input(2), parts.input(3)}, wants_moments ? 3 : 1);
+  ValueList outputs = parts.add({.op_type = "LayerNormalization", .attributes = epsilon_of(parts)},
+                                {sum, parts.input(2), parts.input(3)}, wants_moments ? 3 : 1);
   outputs.resize(3);
   outputs.push_back(sum);
   return outputs;
 }
 
-Values skip_simplified_layer_normalization(Composer& parts) {
+ValueList skip_simplified_layer_normalization(Composer& parts) {
   Value* sum = skip_sum(parts, parts.input(3));
   return {parts.add("RMSNormalization", {sum, parts.input(2)}, epsilon_of(parts)), nullptr, nullptr,
           sum};
 }
 
-Values embed_layer_normalization(Composer& parts) {
+ValueList embed_layer_normalization(Composer& parts) {
   enum Input : size_t { Ids, SegmentIds, Words, Places, Segments, Gamma, Beta, Mask, Positions };
   accept_attributes(parts.node(), {"epsilon", "mask_index_type"});
   if (!parts.input(Words) || !parts.input(Places) || !parts.input(Gamma) ||

@@ -10,13 +10,11 @@
 namespace kerf::viewing {
 namespace {
 
-using nlohmann::json;
-
 /// ONNX Runtime puts it after a node's name.
 constexpr std::string_view kKernelSuffix = "_kernel_time";
 
 /// Empty if the event is no layer's.
-std::vector<std::string> nodes_of(const json& event) {
+std::vector<std::string> nodes_of(const nlohmann::json& event) {
   if (event.value("cat", "") != "Node") return {};
   if (event.contains("args") && event["args"].contains("nodes"))
     return event["args"]["nodes"].get<std::vector<std::string>>();
@@ -25,17 +23,17 @@ std::vector<std::string> nodes_of(const json& event) {
   return {name.substr(0, name.size() - kKernelSuffix.size())};
 }
 
-bool is_run(const json& event) {
+bool is_run(const nlohmann::json& event) {
   const std::string name = event.value("name", "");
   return event.value("cat", "") == "Session" && (name == "run" || name == "model_run");
 }
 
-std::vector<LayerTime> layer_times(const json& events) {
+std::vector<LayerTime> layer_times(const nlohmann::json& events) {
   // One node can become several layers, such as a change of layout and a convolution.
   using Layer = std::pair<std::vector<std::string>, std::string>;
   std::map<Layer, std::vector<double>> microseconds;
   size_t runs = 0;
-  for (const json& event : events) {
+  for (const nlohmann::json& event : events) {
     runs += size_t{is_run(event)};
     std::vector<std::string> nodes = nodes_of(event);
     if (nodes.empty()) continue;
@@ -58,9 +56,9 @@ std::vector<LayerTime> layer_times(const json& events) {
 std::vector<LayerTime> read_layer_times(const std::filesystem::path& trace) {
   const MappedFile file(trace);
   try {
-    const json document = json::parse(file.view());
+    const auto document = nlohmann::json::parse(file.view());
     return layer_times(document.is_array() ? document : document.at("traceEvents"));
-  } catch (const json::exception&) {
+  } catch (const nlohmann::json::exception&) {
     fail(ErrorCode::InvalidInput, "{} is no trace; make one with `kerf bench MODEL --profile FILE`",
          quote(trace.string()));
   }
