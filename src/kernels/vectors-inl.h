@@ -9,6 +9,7 @@
 #include <hwy/highway.h>
 
 #include <cstddef>
+#include <cstring>
 
 #undef KERF_UNROLL
 /// Unrolls a loop completely, so that an array of vectors that it indexes lives in registers.
@@ -33,10 +34,15 @@ HWY_INLINE Vector load(const float* from) { return hn::LoadU(Floats(), from); }
 
 HWY_INLINE void store(Vector values, float* to) { hn::StoreU(values, Floats(), to); }
 
-/// Loads the first `count` lanes, and zeroes the others without touching their memory.
+/// Loads the first `count` lanes, and zeroes the others without touching their memory. Under
+/// a sanitizer it copies them, which that can check, and which compiles far sooner.
 HWY_INLINE Vector load(const float* from, size_t count) {
   if (count == kLanes) return load(from);
-#if HWY_MEM_OPS_MIGHT_FAULT
+#if HWY_IS_ASAN || HWY_IS_TSAN
+  HWY_ALIGN float lanes[kLanes] = {};
+  std::memcpy(lanes, from, count * sizeof(float));
+  return load(lanes);
+#elif HWY_MEM_OPS_MIGHT_FAULT
   HWY_ALIGN float lanes[kLanes] = {};
   for (size_t i = 0; i < kLanes; ++i) lanes[i] = i < count ? from[i] : 0.0F;
   return load(lanes);
@@ -50,7 +56,11 @@ HWY_INLINE void store(Vector values, float* to, size_t count) {
     store(values, to);
     return;
   }
-#if HWY_MEM_OPS_MIGHT_FAULT
+#if HWY_IS_ASAN || HWY_IS_TSAN
+  HWY_ALIGN float lanes[kLanes];
+  store(values, lanes);
+  std::memcpy(to, lanes, count * sizeof(float));
+#elif HWY_MEM_OPS_MIGHT_FAULT
   HWY_ALIGN float lanes[kLanes];
   store(values, lanes);
   for (size_t i = 0; i < kLanes; ++i) {
