@@ -25,7 +25,8 @@ public final class RunModel {
       System.out.println("Input " + input);
 
       // An open axis has the size -1.
-      long[] shape = Arrays.stream(((TensorInfo) input.getInfo()).getShape()).map(Math::abs).toArray();
+      long[] shape =
+          Arrays.stream(((TensorInfo) input.getInfo()).getShape()).map(Math::abs).toArray();
       float[] ones = new float[(int) Arrays.stream(shape).reduce(1, Math::multiplyExact)];
       Arrays.fill(ones, 1);
 

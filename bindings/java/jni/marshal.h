@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -15,7 +16,7 @@
 namespace kerf::jni {
 
 /// Unwinds to Java, where an exception is already on its way.
-struct JavaException {};
+struct JavaException : std::exception {};
 
 /// The start of a direct java.nio.Buffer.
 struct BufferStart {

@@ -20,8 +20,8 @@ import kerf.TensorInfo.OnnxTensorType;
  * A dense row-major array.
  *
  * <p>Of a buffer, it takes what lies between the position and the limit, and leaves both as they
- * are. A direct buffer in the machine's byte order is not copied: each run reads what it holds then.
- * Other buffers and arrays are copied. Whatever is read from a tensor is a copy.
+ * are. A direct buffer in the machine's byte order is not copied: each run reads what it holds
+ * then. Other buffers and arrays are copied. Whatever is read from a tensor is a copy.
  */
 public final class OnnxTensor extends OnnxTensorLike {
   private final boolean isReadOnly;
@@ -162,8 +162,7 @@ public final class OnnxTensor extends OnnxTensorLike {
     }
   }
 
-  private static OnnxTensor filled(
-      OnnxTensorType type, long[] shape, Consumer<ByteBuffer> write)
+  private static OnnxTensor filled(OnnxTensorType type, long[] shape, Consumer<ByteBuffer> write)
       throws OrtException {
     long address = Native.allocateTensor(type.ordinal(), shape);
     try {
@@ -188,7 +187,8 @@ public final class OnnxTensor extends OnnxTensorLike {
   /** An array of its rank, such as float[][], or a boxed scalar. 16-bit floats become floats. */
   @Override
   public Object getValue() throws OrtException {
-    return read(Elements.isNarrowFloat(info.type) ? OnnxJavaType.FLOAT : info.type, info.getShape());
+    return read(
+        Elements.isNarrowFloat(info.type) ? OnnxJavaType.FLOAT : info.type, info.getShape());
   }
 
   /** Its bytes in the machine's order, or null for strings. */

@@ -184,7 +184,8 @@ public final class OrtSession implements AutoCloseable {
     private volatile boolean closed;
 
     /** Takes over the native results, even if it throws. */
-    private Result(List<String> names, long[] results, Map<String, OnnxValue> pinned, long[] targets)
+    private Result(
+        List<String> names, long[] results, Map<String, OnnxValue> pinned, long[] targets)
         throws OrtException {
       this.names = names;
       int adopted = 0;
@@ -430,7 +431,9 @@ public final class OrtSession implements AutoCloseable {
       addProvider(OrtProvider.XNNPACK.getName());
     }
 
-    /** In order of preference. One that is not available gives a warning, and the CPU comes last. */
+    /**
+     * In order of preference. One that is not available gives a warning, and the CPU comes last.
+     */
     public void addProvider(String name) throws OrtException {
       open().add("provider", name);
     }
