@@ -119,10 +119,10 @@ void add_providers(OrtApi& api) {
 }  // namespace kerf::drop_in
 
 // The older calls are symbols of their own, with one argument for the provider.
-#define KERF_EXPORT_APPEND(name, Argument)                                        \
-  extern "C" KERF_API OrtStatus* OrtSessionOptionsAppendExecutionProvider_##name( \
-      OrtSessionOptions* options, Argument) noexcept {                            \
-    return kerf::drop_in::try_to_append(options, #name);                          \
+#define KERF_EXPORT_APPEND(name, Argument)                                          \
+  extern "C" KERF_API OrtStatusPtr OrtSessionOptionsAppendExecutionProvider_##name( \
+      OrtSessionOptions* options, Argument) noexcept {                              \
+    return kerf::drop_in::try_to_append(options, #name);                            \
   }
 
 KERF_EXPORT_APPEND(CPU, int)

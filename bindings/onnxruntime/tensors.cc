@@ -11,10 +11,11 @@
 namespace kerf::drop_in {
 namespace {
 
-const OrtValue& as_tensor(const OrtValue& value) {
+/// Throws if the value is no tensor.
+ElementType tensor_type(const OrtValue& value) {
   if (kind_of(value.type) != ONNX_TYPE_TENSOR)
     reject("a tensor is wanted, but the value is " + describe(value));
-  return value;
+  return value.type;
 }
 
 std::vector<std::string>& strings_of(const OrtValue& value) {
@@ -68,11 +69,11 @@ std::unique_ptr<OrtValue> new_tensor_for(const void* data, size_t size,
 }
 
 void* elements_of(const OrtValue& value) {
-  return as_tensor(value).strings ? value.strings->data() : value.numbers.get();
+  return tensor_type(value) == ElementType::String ? value.strings->data() : value.numbers.get();
 }
 
 void* element_at(const OrtValue& value, std::span<const int64_t> location) {
-  const int bits = bit_width(as_tensor(value).type);
+  const int bits = bit_width(tensor_type(value));
   if (bits < 8) reject("the elements of " + describe(value) + " have no addresses of their own");
   const auto is_within = [](int64_t index, int64_t size) { return index >= 0 && index < size; };
   if (!std::ranges::equal(location, value.shape, is_within)) {
@@ -164,16 +165,17 @@ void add_tensors(OrtApi& api) {
     return element_at(value, array(location, rank));
   });
   implement(api.GetTensorSizeInBytes, [](const OrtValue& value) {
-    if (as_tensor(value).strings) reject("strings have no one size; ask for their length instead");
+    if (tensor_type(value) == ElementType::String)
+      reject("strings have no one size; ask for their length instead");
     return packed_size(value.type, value.shape);
   });
   implement(api.GetTensorTypeAndShape, [](const OrtValue& value) {
-    return new OrtTensorTypeAndShapeInfo(tensor_info(as_tensor(value).type, value.shape));
+    return new OrtTensorTypeAndShapeInfo(tensor_info(tensor_type(value), value.shape));
   });
   implement(api.GetTensorElementTypeAndShapeDataReference,
             [](const OrtValue& value, ONNXTensorElementDataType& type, const int64_t*& sizes,
                size_t& rank) {
-              type = abi_type(as_tensor(value).type);
+              type = abi_type(tensor_type(value));
               sizes = value.shape.data();
               rank = value.shape.size();
             });

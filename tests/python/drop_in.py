@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import onnxruntime
+import pytest
 
 CLIENTS = Path(__file__).resolve().parent.parent / "clients"
 BUILD = Path(shutil.which("kerf")).parent
@@ -12,6 +13,8 @@ REAL = next(Path(onnxruntime.__file__).parent.glob("capi/libonnxruntime.so.*"), 
 
 
 def require_drop_in() -> None:
+    if not DROP_IN.exists() and not any(map(shutil.which, ["micromamba", "mamba", "conda"])):
+        pytest.skip("NOT TESTED: fetching ONNX Runtime's headers needs micromamba")
     assert DROP_IN.exists(), f"{DROP_IN} was not built; `cmake {BUILD}` says why"
 
 

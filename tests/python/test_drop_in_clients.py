@@ -1,8 +1,8 @@
 """Programs for ONNX Runtime give the same results on the drop-in as on the real library.
 
 Each program in tests/clients takes MODEL FOLDER, and a line `name type size...` for each input on
-stdin. It reads FOLDER/name.in, writes FOLDER/name.out and a profile, and prints what the model takes
-and a line `output name size...` for each float32 output.
+stdin. It reads FOLDER/name.in, writes FOLDER/name.out and a profile, and prints what the model
+takes and a line `output name size...` for each float32 output.
 """
 
 import hashlib

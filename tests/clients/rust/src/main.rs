@@ -1,4 +1,4 @@
-//! A program for ONNX Runtime that knows nothing of Kerf. See test_drop_in_clients.py for its usage.
+//! A program for ONNX Runtime that knows nothing of Kerf. See test_drop_in_clients.py.
 
 use std::{env, error::Error, fs, io, path::Path};
 
