@@ -23,13 +23,15 @@ if(NOT APPLE)
     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" LINKER:-z,nodelete)
 endif()
 
-# It has a folder of its own, so that it never shadows a real ONNX Runtime by accident.
+# It has a folder of its own, so that it never shadows a real ONNX Runtime by accident. That
+# lies below libkerf's in the build tree too, since a run path that is changed on installing ends in
+# an empty entry, which stands for the working folder.
 set_target_properties(kerf_drop_in PROPERTIES
   OUTPUT_NAME onnxruntime
   SOVERSION 1
   LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
-  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/drop-in"
-  BUILD_RPATH_USE_ORIGIN ON
+  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/src/drop-in"
+  BUILD_WITH_INSTALL_RPATH ON
   INSTALL_RPATH "$<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>/..")
 if(NOT SKBUILD)
   install(TARGETS kerf_drop_in LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/kerf)

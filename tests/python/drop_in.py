@@ -8,7 +8,7 @@ import pytest
 
 CLIENTS = Path(__file__).resolve().parent.parent / "clients"
 BUILD = Path(shutil.which("kerf")).parent
-DROP_IN = BUILD / "drop-in/libonnxruntime.so.1"
+DROP_IN = BUILD / "src/drop-in/libonnxruntime.so.1"
 REAL = next(Path(onnxruntime.__file__).parent.glob("capi/libonnxruntime.so.*"), None)
 
 

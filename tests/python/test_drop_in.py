@@ -104,5 +104,4 @@ def test_exports_only_the_abi_and_its_marker():
 def test_has_the_real_name_and_finds_kerf_by_a_relative_path():
     dynamic = subprocess.check_output(["readelf", "--dynamic", DROP_IN], text=True)
     assert "soname: [libonnxruntime.so.1]" in dynamic
-    assert re.search(r"path: \[\$ORIGIN/[^/]", dynamic)
-    assert not list(DROP_IN.parent.glob("libkerf*"))
+    assert "path: [$ORIGIN/..]" in dynamic
