@@ -73,7 +73,7 @@ def test_the_java_example_leaves_no_file_behind(java_example, classifier, tmp_pa
     shown, first = done.stdout.rsplit(" ", 1)
     assert shown == "Input image: float[batch, 3, 96, 96]\nResult float[1, 10] starts with"
     scores = scores_of(classifier)
-    assert float(first) == pytest.approx(scores[0], abs=1e-4 * np.abs(scores).max())
+    assert float(first) == pytest.approx(scores[0], abs=1e-4 * float(np.abs(scores).max()))
     assert list((tmp_path / "temporary").iterdir()) == []
 
 

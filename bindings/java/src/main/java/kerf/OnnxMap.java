@@ -26,6 +26,10 @@ public final class OnnxMap extends NativeValue {
     return OnnxValueType.ONNX_TYPE_MAP;
   }
 
+  public int size() {
+    return info.size;
+  }
+
   /** A copy, in which numbers are boxed. */
   @Override
   public Map<?, ?> getValue() throws OrtException {

@@ -185,6 +185,7 @@ class ValueTest {
       assertEquals(OnnxJavaType.STRING, sequence.getInfo().mapInfo.keyType);
       sequence.getValue().get(1).close();
       rows = sequence.getValue();
+      assertEquals(2, ((OnnxMap) rows.get(1)).size());
       assertEquals("{cat=3.0, dog=4.0}", rows.get(1).getValue().toString());
     }
     assertTrue(rows.get(0).isClosed());
