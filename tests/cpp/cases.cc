@@ -1,5 +1,6 @@
 #include "cases.h"
 
+#include <cstdlib>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
@@ -10,8 +11,10 @@ namespace kerf {
 
 std::vector<Case> Case::expecting(const std::string& outcome) {
   std::vector<Case> cases;
+  const char* omitted = std::getenv("KERF_OMITTED_CASE");
   for (const std::filesystem::path& folder : sorted_entries(test_data("cases"))) {
     if (!std::filesystem::is_directory(folder)) continue;
+    if (omitted && folder.filename() == omitted) continue;
     const auto description = nlohmann::json::parse(std::ifstream(folder / "case.json"));
     if (description["expect"].get<std::string>() != outcome) continue;
     Case found{.name = folder.filename(),
