@@ -5,7 +5,11 @@ set_target_properties(kerf_program PROPERTIES
   OUTPUT_NAME kerf
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Parsing arguments is no hot path, and CLI11 takes long to optimise.
-set_source_files_properties(command_line.cc PROPERTIES COMPILE_OPTIONS -O1)
+if(KERF_UNITY_BUILD AND CMAKE_BUILD_TYPE STREQUAL "Release")
+  target_compile_options(kerf_program PRIVATE -Os)
+else()
+  set_source_files_properties(command_line.cc PROPERTIES COMPILE_OPTIONS -O1)
+endif()
 
 if(SKBUILD)
   set_target_properties(kerf_program PROPERTIES INSTALL_RPATH ${KERF_ORIGIN}/..)

@@ -27,7 +27,10 @@ foreach(layer IN LISTS KERF_LAYERS)
     list(FILTER sources EXCLUDE REGEX "/(cipher|digest|encrypted_model|signature)[.]cc$")
   endif()
   add_library(kerf_${layer} OBJECT ${sources})
-  kerf_unite_folders(kerf_${layer})
+  # Highway includes each file of kernels again for every instruction set.
+  if(NOT layer STREQUAL "kernels")
+    kerf_unite_folders(kerf_${layer})
+  endif()
   target_include_directories(kerf_${layer} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(kerf_${layer} PUBLIC fmt::fmt PRIVATE kerf_warnings)
   target_link_libraries(kerf PRIVATE kerf_${layer})
@@ -39,15 +42,25 @@ foreach(layer IN LISTS KERF_LAYERS)
 endforeach()
 
 # What opens, converts or describes a model is compiled for size, but for its loops over weights.
-foreach(layer IN ITEMS pipeline integrity compare transform split report api)
+set(cold_layers pipeline integrity compare transform split report api)
+if(KERF_OPTIMIZE_FOR_SIZE)
+  set(cold_layers ${KERF_LAYERS})
+  list(REMOVE_ITEM cold_layers tensor kernels)
+elseif(KERF_UNITY_BUILD)
+  list(APPEND cold_layers passes providers)
+endif()
+foreach(layer IN LISTS cold_layers)
   target_compile_options(kerf_${layer} PRIVATE $<$<CONFIG:Release>:-Os>)
 endforeach()
+if("passes" IN_LIST cold_layers AND CMAKE_BUILD_TYPE STREQUAL "Release")
+  set_source_files_properties(passes/fold_batch_normalization.cc passes/fp16/range.cc
+    providers/cpu/projections.cc
+    PROPERTIES COMPILE_OPTIONS -O2)
+endif()
 set_source_files_properties(
   compare/difference.cc compare/samples.cc report/weight_statistics.cc report/diff/hash.cc
   report/diff/weight_distance.cc
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
-# Highway includes each of these files again for every instruction set.
-set_target_properties(kerf_kernels PROPERTIES UNITY_BUILD OFF)
 
 target_link_libraries(kerf_base PUBLIC Threads::Threads)
 set_source_files_properties(base/text.cc PROPERTIES COMPILE_DEFINITIONS KERF_VERSION="${PROJECT_VERSION}")
