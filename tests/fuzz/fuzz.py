@@ -39,7 +39,8 @@ def fuzz(target: str, seconds: int) -> bool:
     command = [
         *(FUZZER, corpus, seed_folder(target), f"-artifact_prefix={OUTPUT}/{target}-"),
         *(f"-max_total_time={seconds}", f"-max_len={LARGEST_MODEL}", "-timeout=20"),
-        *("-rss_limit_mb=6000", "-print_final_stats=1"),
+        # Rating the inputs' rarity, and looking for leaks before the end, would take most of the time.
+        *("-entropic=0", "-detect_leaks=0", "-rss_limit_mb=6000"),
     ]
     with log.open("w") as file:
         process = subprocess.Popen(
