@@ -7,12 +7,12 @@
 #include <limits>
 
 #include "base/arithmetic.h"
+#include "base/sanitizer.h"
 #include "base/system.h"
 #include "base/text.h"
 
 #ifdef __GLIBC__
 #include <malloc.h>
-#include "base/sanitizer.h"
 #endif
 
 namespace kerf {

@@ -32,7 +32,7 @@ void declare(Value& value, const Value& original) {
          quote(value.name()));
   }
   if (has_elements(value.facts.type) || !value.declaration)
-    value.declaration = {.info = value.facts.to_info(value.name())};
+    value.declaration = Declaration{.info = value.facts.to_info(value.name())};
 }
 
 /// Gives the outputs of a node of constants their elements, if Kerf can compute them.

@@ -216,7 +216,7 @@ class CausalConvWithState final : public Operator {
       std::fill_n(out, length, buffers.in(2) ? buffers.in<float>(2)[channel] : 0);
       for (size_t tap = 0; tap < taps; ++tap) {
         const float weight = buffers.in<float>(1)[channel * taps + tap];
-        const size_t early = std::min(history - tap * dilation, length);
+        const size_t early = std::min<size_t>(history - tap * dilation, length);
         if (past) add_scaled(past + tap * dilation, weight, out, early);
         add_scaled(in, weight, out + early, length - early);
       }

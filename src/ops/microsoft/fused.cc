@@ -99,7 +99,8 @@ Composition biased_gelu(const std::string& approximation) {
 ValueList quick_gelu(Composer& parts) {
   accept_attributes(parts.node(), {"alpha"});
   const Attributes alpha = {{"alpha", parts.attributes().real("alpha", 1.702F)}};
-  return parts.add({.op_type = "Swish", .attributes = alpha, .opset = 24}, {parts.input(0)}, 1);
+  const Operation swish{.op_type = "Swish", .attributes = alpha, .opset = 24};
+  return parts.add(swish, {parts.input(0)}, 1);
 }
 
 Attributes epsilon_of(const Composer& parts) {

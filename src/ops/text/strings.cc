@@ -1,9 +1,8 @@
 #include <algorithm>
-#include <clocale>
-#include <cwctype>
 #include <unordered_set>
 
 #include "base/fail.h"
+#include "base/letter_case.h"
 #include "base/unicode.h"
 #include "ops/elementwise/broadcast.h"
 #include "ops/registry.h"
@@ -98,17 +97,6 @@ class StringSplit final : public Operator {
 
 enum class Case { Unchanged, Lower, Upper };
 
-/// Unicode's case mappings, whatever the locale of the process.
-locale_t unicode_locale() {
-  static const auto locale = [] {
-    const auto neutral = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-    return neutral ? neutral : newlocale(LC_CTYPE_MASK, "en_US.UTF-8", nullptr);
-  }();
-  if (!locale)
-    fail(ErrorCode::Unsupported, "changing case beyond ASCII needs the locale C.UTF-8; install it");
-  return locale;
-}
-
 std::string change_case(std::string_view text, Case to) {
   if (to == Case::Unchanged) return std::string(text);
   const std::optional<std::u32string> points = decode_utf8(text);
@@ -118,7 +106,7 @@ std::string change_case(std::string_view text, Case to) {
   std::string changed;
   for (char32_t c : *points) {
     if (c >= 0x80) {
-      c = to == Case::Lower ? towlower_l(c, unicode_locale()) : towupper_l(c, unicode_locale());
+      c = to == Case::Lower ? to_lower_case(c) : to_upper_case(c);
     } else if (c >= first && c < first + 26) {
       c ^= 0x20;
     }
