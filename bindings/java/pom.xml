@@ -156,6 +156,8 @@
                 <directory>${project.build.sourceDirectory}</directory>
                 <directory>${project.build.testSourceDirectory}</directory>
                 <directory>${kerf.root}/examples</directory>
+                <directory>${kerf.root}/tests/clients/java</directory>
+                <directory>${kerf.root}/tests/packages</directory>
               </sourceDirectories>
             </configuration>
           </plugin>

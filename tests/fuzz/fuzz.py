@@ -39,7 +39,7 @@ def fuzz(target: str, seconds: int) -> bool:
     command = [
         *(FUZZER, corpus, seed_folder(target), f"-artifact_prefix={OUTPUT}/{target}-"),
         *(f"-max_total_time={seconds}", f"-max_len={LARGEST_MODEL}", "-timeout=20"),
-        # Rating the inputs' rarity, and looking for leaks before the end, would take most of the time.
+        # Rating the inputs' rarity, and looking for leaks early, would take most of the time.
         *("-entropic=0", "-detect_leaks=0", "-rss_limit_mb=6000"),
     ]
     with log.open("w") as file:

@@ -1,4 +1,4 @@
-"""What keeps the library small and portable. `./dev package --check` makes the builds themselves."""
+"""What keeps the library small and portable. `./dev package --check` makes the small builds."""
 
 import re
 import shutil

@@ -1,18 +1,25 @@
 package kerf;
 
+import java.io.BufferedReader;
 import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.InputStreamReader;
 import java.lang.annotation.Retention;
 import java.lang.annotation.RetentionPolicy;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Locale;
 
 /** Finds and loads the native library. */
 final class NativeLibrary {
   private static final String NAME = "kerf_jni";
   private static final String PATH_PROPERTY = "kerf.native.path";
+
+  /** Lists the libraries that the jar has beside Kerf's own, which finds them there. */
+  private static final String BUNDLED = "bundled.txt";
 
   /** Exempts a method from the check that only Android's classes are used. */
   @Retention(RetentionPolicy.CLASS)
@@ -40,38 +47,51 @@ final class NativeLibrary {
         + (processor.equals("amd64") ? "x86_64" : processor);
   }
 
+  private static InputStream open(String name) {
+    return NativeLibrary.class.getResourceAsStream("native/" + platform() + "/" + name);
+  }
+
   @NotOnAndroid
   private static void loadFromJar() {
     String name = System.mapLibraryName(NAME);
-    String resource = "native/" + platform() + "/" + name;
-    try (InputStream library = NativeLibrary.class.getResourceAsStream(resource)) {
+    try (InputStream library = open(name);
+        InputStream bundled = open(BUNDLED)) {
       if (library == null) {
         throw new UnsatisfiedLinkError(
             String.format(
                 "this jar has no library for %s; build %s there, and name it with -D%s=FILE",
                 platform(), name, PATH_PROPERTY));
       }
-      extractAndLoad(library, name);
+      List<String> names = new ArrayList<>();
+      names.add(name);
+      if (bundled != null) {
+        new BufferedReader(new InputStreamReader(bundled, "UTF-8")).lines().forEach(names::add);
+      }
+      extractAndLoad(names);
     } catch (IOException error) {
       throw failure(error);
     }
   }
 
-  /** Only this user can enter the folder, so nobody can replace the file before it is loaded. */
+  /** Loads the first. Only this user can enter the folder, so nobody can replace a file in it. */
   @NotOnAndroid
-  private static void extractAndLoad(InputStream library, String name) throws IOException {
+  private static void extractAndLoad(List<String> names) throws IOException {
     Path folder = Files.createTempDirectory("kerf").toAbsolutePath();
-    Path file = folder.resolve(name);
     try {
-      Files.copy(library, file);
-      System.load(file.toString());
+      for (String name : names) {
+        try (InputStream library = open(name)) {
+          Files.copy(library, folder.resolve(name));
+        }
+      }
+      System.load(folder.resolve(names.get(0)).toString());
     } catch (UnsatisfiedLinkError error) {
       throw failure(error);
     } finally {
       // A loaded library needs no name, and so not even a killed process leaves one behind.
-      if (!file.toFile().delete() || !folder.toFile().delete()) {
+      names.forEach(name -> folder.resolve(name).toFile().delete());
+      if (!folder.toFile().delete()) {
         folder.toFile().deleteOnExit();
-        file.toFile().deleteOnExit();
+        names.forEach(name -> folder.resolve(name).toFile().deleteOnExit());
       }
     }
   }
