@@ -88,11 +88,15 @@ final class NativeLibrary {
       throw failure(error);
     } finally {
       // A loaded library needs no name, and so not even a killed process leaves one behind.
-      names.forEach(name -> folder.resolve(name).toFile().delete());
-      if (!folder.toFile().delete()) {
-        folder.toFile().deleteOnExit();
-        names.forEach(name -> folder.resolve(name).toFile().deleteOnExit());
-      }
+      remove(folder.toFile(), names);
+    }
+  }
+
+  private static void remove(File folder, List<String> names) {
+    names.forEach(name -> new File(folder, name).delete());
+    if (!folder.delete()) {
+      folder.deleteOnExit();
+      names.forEach(name -> new File(folder, name).deleteOnExit());
     }
   }
 
