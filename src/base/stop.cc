@@ -74,7 +74,7 @@ void Stop::poll() noexcept {
 
 void Stop::rethrow() {
   for (const StopScope* scope = innermost_scope; scope; scope = scope->outer_) {
-    switch (scope->reason_) {
+    switch (scope->reason_.load()) {
       case StopScope::Reason::None: break;
       case StopScope::Reason::Cancelled: fail(ErrorCode::Cancelled, "the work was cancelled");
       case StopScope::Reason::Interrupted: fail(ErrorCode::Cancelled, "the work was interrupted");
