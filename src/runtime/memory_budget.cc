@@ -33,7 +33,7 @@ void MemoryBudget::require_room(const MemoryNeed& need) const {
        "the memory budget of {} is too small: the smallest that {} do is {} MiB{}; raise the "
        "budget, or use smaller inputs",
        format_bytes(static_cast<double>(bytes_)), need.is_complete() ? "would" : "might",
-       smallest_for(need, fixed_) / kMebibyte, culprit);
+       smallest_for(need) / kMebibyte, culprit);
 }
 
 void MemoryBudget::admit(const Plan& plan, size_t live_bytes, Arena& arena) {

@@ -18,10 +18,11 @@ class MemoryBudget {
 
   /// The smallest budget in which a run can be made. It is a whole number of MiB.
   static size_t smallest_for(const MemoryNeed& need, const FixedMemory& fixed);
+  size_t smallest_for(const MemoryNeed& need) const { return smallest_for(need, fixed_); }
 
   void set_bytes(size_t bytes) { bytes_ = bytes; }
 
-  bool has_room(const MemoryNeed& need) const { return smallest_for(need, fixed_) <= bytes_; }
+  bool has_room(const MemoryNeed& need) const { return smallest_for(need) <= bytes_; }
 
   /// Throws, with the smallest budget that would do and what sets it, unless the run fits.
   void require_room(const MemoryNeed& need) const;

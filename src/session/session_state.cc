@@ -109,13 +109,20 @@ SessionState::Choice SessionState::choose_runner(const TensorMap& inputs,
   Choice usual{runner_, rehearse(runner_, inputs, outputs)};
   const MemoryBudget* budget = engine_options_.budget.get();
   if (!budget || budget->has_room(usual.need) || !engine_options_.simplifies) return usual;
-  if (!banded_runner_) {
+  const size_t usual_budget = budget->smallest_for(usual.need);
+  const bool is_trial = !banded_runner_;
+  if (is_trial) {
     EngineOptions options = engine_options_;
     options.providers.back() =
         std::make_shared<CpuProvider>(CpuProvider::Aim::Memory, narrow_results_);
     banded_runner_.emplace(pipeline_, options, stage_slot_.get());
   }
   Choice banded{*banded_runner_, rehearse(*banded_runner_, inputs, outputs)};
+  // The second program takes memory too, which may be more than its bands save.
+  if (is_trial && budget->smallest_for(banded.need) >= usual_budget) {
+    banded_runner_.reset();
+    return usual;
+  }
   return banded.need.working_bytes() < usual.need.working_bytes() ? banded : usual;
 }
 

@@ -66,7 +66,7 @@ class SessionState {
 
   /// Under a budget, and with one stage at a time, runs take turns.
   mutable Turn turn_;
-  /// Compiled when the first run does not fit.
+  /// Compiled when a run does not fit, and kept if it helps.
   mutable std::optional<PipelineRunner> banded_runner_;
 
   mutable Mutex mutex_;
