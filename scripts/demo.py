@@ -15,8 +15,8 @@ MINILM = "Xenova/all-MiniLM-L6-v2"
 FOLDER = Path(__file__).resolve().parent.parent / "build/demo"
 
 
-def download_minilm() -> Path:
-    return Path(hf_hub_download(MINILM, "onnx/model.onnx"))
+def download_minilm(file: str = "model.onnx") -> Path:
+    return Path(hf_hub_download(MINILM, f"onnx/{file}"))
 
 
 def generate_classifier(path: Path) -> Path:

@@ -13,6 +13,10 @@
 
 #ifdef __x86_64__
 #include <xmmintrin.h>
+#elif defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+#elif defined(__aarch64__) && defined(__APPLE__)
+#include <sys/sysctl.h>
 #endif
 
 namespace kerf {
@@ -88,6 +92,23 @@ size_t level2_cache_bytes() {
                                             : 512L << 10);
   }();
   return bytes;
+}
+
+bool has_byte_dot_product() {
+  static const bool kHas = [] {
+#ifdef __x86_64__
+    return __builtin_cpu_supports("avx512vnni") != 0;
+#elif defined(__aarch64__) && defined(__linux__)
+    return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+#elif defined(__aarch64__) && defined(__APPLE__)
+    int has = 0;
+    size_t size = sizeof(has);
+    return sysctlbyname("hw.optional.arm.FEAT_DotProd", &has, &size, nullptr, 0) == 0 && has != 0;
+#else
+    return false;
+#endif
+  }();
+  return kHas;
 }
 
 size_t current_resident_bytes() {

@@ -18,6 +18,9 @@ size_t page_size();
 /// The size of one core's second-level cache, or a cautious guess.
 size_t level2_cache_bytes();
 
+/// Whether the processor has AVX-512 VNNI, or Arm's dot product.
+bool has_byte_dot_product();
+
 /// The memory that this process has resident now, or its peak where the system does not tell.
 size_t current_resident_bytes();
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/thread_pool.h"
+#include "kerf/element_type.h"
 #include "kernels/activation.h"
 #include "kernels/window.h"
 
@@ -24,6 +25,8 @@ struct ConvolutionShape {
   /// Whether Operands::prologue is applied. That is for one group, up to two dimensions, and
   /// windows of one pixel that is not padding.
   bool has_prologue = false;
+  /// Float16 or BFloat16 if the filter can be had in that type, and may stay in it.
+  ElementType filter_type = ElementType::Float32;
 
   bool is_flat() const {
     return window.depth.input == 1 && window.depth.output == 1 && window.depth.kernel == 1;
@@ -51,7 +54,7 @@ class Convolution {
   struct Operands {
     const float* in;
     /// From pack_filter().
-    const float* filter;
+    const void* filter;
     Pixels<float> out;
     Epilogue epilogue;
     std::byte* scratch;
@@ -69,10 +72,12 @@ class Convolution {
 
   /// Names the packed filter's layout: equal names and filters give equal bytes.
   virtual std::string filter_layout() const = 0;
-  /// In floats.
+  /// That of the filter which it takes, and packs: the shape's, or Float32.
+  virtual ElementType filter_type() const { return ElementType::Float32; }
+  /// In elements.
   virtual size_t packed_filter_size() const = 0;
   /// `filter` has ONNX's order, [output channel, input channel, taps...], and any address.
-  virtual void pack_filter(const void* filter, float* packed) const = 0;
+  virtual void pack_filter(const void* filter, void* packed) const = 0;
 
   virtual size_t scratch_bytes() const = 0;
   virtual void run(Team& team, const Operands& operands) const = 0;

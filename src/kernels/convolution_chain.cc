@@ -204,7 +204,11 @@ bool ConvolutionChain::fits_cache() const {
 }
 
 void ConvolutionChain::make_algorithms() {
+  // A narrow filter is widened for each step, which few pixels would not repay.
+  constexpr size_t kLeastWidenedPixels = 48;
   for (Link& link : links_) {
+    if (link.step * static_cast<size_t>(link.shape.window.width.output) < kLeastWidenedPixels)
+      link.shape.filter_type = ElementType::Float32;
     link.algorithm = link.shape.is_depthwise() ? depthwise_convolution(link.shape)
                                                : direct_convolution(link.shape, 1);
     member_bytes_ = std::max(member_bytes_, ring_bytes_ + link.algorithm->scratch_bytes());

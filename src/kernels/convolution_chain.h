@@ -19,7 +19,7 @@ class ConvolutionChain {
 
   struct Layer {
     /// From the layer's pack_filter().
-    const float* filter;
+    const void* filter;
     Epilogue epilogue;
   };
 

@@ -13,7 +13,7 @@ class DepthwiseConvolution final : public BandedConvolution {
 
   size_t packed_filter_size() const override { return shape_.window.taps() * shape_.in_channels; }
 
-  void pack_filter(const void* filter, float* packed) const override {
+  void pack_filter(const void* filter, void* packed) const override {
     const size_t taps = shape_.window.taps();
     transpose_words(filter, taps, packed, shape_.in_channels, shape_.in_channels, taps);
   }

@@ -179,7 +179,8 @@ void convolve_rows(const ConvolutionShape& shape, const BandedConvolution::Band&
     const WindowAxis::Taps taps = window.height.real_taps(row.y);
     span.tap_rows = taps.end - taps.begin;
     span.first_line = window.source_row(row, 0, taps.begin) % band.ring_pixels * span.in_stride;
-    span.filter = operands.filter + taps.begin * width.kernel * span.tap_step + band.first_channel;
+    span.filter = static_cast<const float*>(operands.filter) +
+                  taps.begin * width.kernel * span.tap_step + band.first_channel;
     float* sums = operands.row_sums;
     if (sums) {
       sums += (band.first_row + index) * shape.in_channels + band.first_channel;

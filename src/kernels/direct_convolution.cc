@@ -5,9 +5,15 @@
 #include "kernels/gemm_tile.h"
 #include "kernels/member_scratch.h"
 #include "kernels/window_finder.h"
+#include "tensor/types.h"
 
 namespace kerf::kernels {
 namespace {
+
+GemmShape with_type(GemmShape product, ElementType type) {
+  product.format.type = type;
+  return product;
+}
 
 class DirectConvolution final : public BandedConvolution {
  public:
@@ -15,7 +21,8 @@ class DirectConvolution final : public BandedConvolution {
       : shape_(shape),
         threads_(threads),
         finder_(WindowFinder::choose(shape)),
-        gemm_(finder_->product(), shape.groups >= threads ? 1 : threads),
+        gemm_(with_type(finder_->product(), shape.filter_type),
+              shape.groups >= threads ? 1 : threads),
         member_bytes_(gemm_.scratch_bytes() +
                       checked_multiply(finder_->patch_size(gemm_.block_rows()), sizeof(float))) {}
 
@@ -24,16 +31,19 @@ class DirectConvolution final : public BandedConvolution {
                        shape_.groups, finder_->filter().run);
   }
 
+  ElementType filter_type() const override { return shape_.filter_type; }
+
   size_t packed_filter_size() const override {
     return shape_.groups * packed_size(finder_->filter());
   }
 
-  void pack_filter(const void* filter, float* packed) const override {
+  void pack_filter(const void* filter, void* packed) const override {
     const MatrixView& matrix = finder_->filter();
-    const size_t group_bytes = matrix.columns * matrix.depth() * sizeof(float);
+    const size_t size = element_size(filter_type());
     for (size_t group = 0; group < shape_.groups; ++group) {
-      pack(matrix, static_cast<const char*>(filter) + group * group_bytes,
-           packed + group * packed_size(matrix));
+      pack(matrix, size,
+           static_cast<const char*>(filter) + group * matrix.columns * matrix.depth() * size,
+           static_cast<char*>(packed) + group * packed_size(matrix) * size, [] {});
     }
   }
 
@@ -43,7 +53,7 @@ class DirectConvolution final : public BandedConvolution {
 
   void run(Team& team, const Operands& operands) const override {
     const MatrixView& matrix = finder_->filter();
-    const size_t group_size = packed_size(matrix);
+    const size_t group_bytes = packed_size(matrix) * element_size(filter_type());
     const size_t groups = shape_.groups;
     const MemberScratch scratch(operands.scratch, member_bytes_, team.size());
     // A block's groups follow each other, since they share its pointers and its cache lines.
@@ -52,10 +62,11 @@ class DirectConvolution final : public BandedConvolution {
       const Gemm::Block block = gemm_.block_of(index / groups);
       if (scratch.replace(member, block.first_row) != block.first_row)
         find_windows({operands.in, INT64_MAX, operands.prologue}, block, scratch.part(member));
-      const Gemm::Operands all{.packed = operands.filter + group * group_size,
-                               .out = operands.out.data,
-                               .out_stride = operands.out.stride,
-                               .epilogue = operands.epilogue};
+      const Gemm::Operands all{
+          .packed = static_cast<const char*>(operands.filter) + group * group_bytes,
+          .out = operands.out.data,
+          .out_stride = operands.out.stride,
+          .epilogue = operands.epilogue};
       gemm_.multiply(block, pointers_in(scratch.part(member)),
                      all.at(block.first_row, group * matrix.columns + block.first_column),
                      group * matrix.run);

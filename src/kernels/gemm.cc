@@ -1,12 +1,14 @@
 #include "kernels/gemm.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "base/system.h"
 #include "kernels/gemm_tile.h"
+#include "tensor/types.h"
 
 namespace kerf::kernels {
 namespace {
@@ -21,6 +23,10 @@ constexpr size_t kStreamedBlockRows = 44 * kTileRows;
 constexpr size_t kTasksPerThread = 6;
 /// Less than a few microseconds of multiply-adds is not worth a task.
 constexpr size_t kLeastTaskWork = 150'000;
+/// The size of a widened slice, which lies on the stack.
+constexpr size_t kWidenedFloats = 16384;
+/// For up to this many rows, it is faster to widen a panel for each than to store it.
+constexpr size_t kMostSingleRows = 3;
 
 /// The size of each piece, if `total` is cut evenly into pieces of at most `most`.
 size_t even_piece(size_t total, size_t most) {
@@ -30,13 +36,17 @@ size_t even_piece(size_t total, size_t most) {
 }  // namespace
 
 Gemm::Gemm(const GemmShape& shape, size_t threads)
-    : shape_(shape), lanes_(vector_unit().lanes), panel_width_(vector_unit().panel_width) {
+    : shape_(shape),
+      lanes_(vector_unit().lanes),
+      panel_width_(vector_unit().panel_width),
+      bits_(bit_width(shape.format.type)) {
   if (shape.rows == 0 || shape.columns == 0) return;
   const size_t depth = shape.taps * shape.run;
   const size_t cache_floats = level2_cache_bytes() / sizeof(float);
 
   // The slice in use and the one being fetched take at most half of the cache.
-  const size_t slice_depth = cache_floats / 4 / panel_width_;
+  const bool is_narrow = shape.format.type != ElementType::Float32;
+  const size_t slice_depth = (is_narrow ? kWidenedFloats : cache_floats / 4) / panel_width_;
   if (shape.run > slice_depth) {
     slice_run_ = even_piece(shape.run, slice_depth);
   } else if (depth > 0) {
@@ -45,7 +55,8 @@ Gemm::Gemm(const GemmShape& shape, size_t threads)
   }
 
   const size_t weights = depth * shape.columns;
-  streams_ = weights > cache_floats / 2;
+  // Each block widens a narrow matrix anew, just as it fetches a large one.
+  streams_ = is_narrow || weights > cache_floats / 2;
   const size_t wanted =
       threads == 1
           ? 1
@@ -61,7 +72,8 @@ Gemm::Gemm(const GemmShape& shape, size_t threads)
       std::clamp(kCachedBlockFloats / std::max<size_t>(depth, 1) / kCachedBlockRows, size_t{1},
                  size_t{4}) *
       kCachedBlockRows;
-  const size_t most_rows = shares_columns ? kStreamedBlockRows : cached_rows;
+  const size_t most_rows =
+      std::min(shares_columns ? kStreamedBlockRows : cached_rows, shape.most_block_rows);
   size_t row_blocks = ceil_divide(shape.rows, most_rows);
   if (!shares_columns) row_blocks = std::max(row_blocks, wanted);
   const bool is_uneven =
@@ -86,7 +98,6 @@ Gemm::Block Gemm::block_of(size_t task) const {
 
 void Gemm::multiply(const Block& block, const float* const* pointers, const Operands& operands,
                     size_t offset) const {
-  const size_t depth = shape_.taps * shape_.run;
   const bool fetches_panels = streams_ || block.first_row == 0 || block.columns < shape_.columns;
   PanelProduct product{};
   product.pointers = pointers;
@@ -108,19 +119,54 @@ void Gemm::multiply(const Block& block, const float* const* pointers, const Oper
 
   for (size_t done = 0; done < block.columns; done += panel_width_) {
     const size_t column = block.first_column + done;
-    product.panel = operands.packed + column * depth;
     product.columns = std::min(panel_width_, block.columns - done);
     product.out = operands.out + done;
     product.epilogue = operands.epilogue.at(0, done);
     product.upcoming = reinterpret_cast<const void*>(upcoming);
     upcoming += product.upcoming_bytes;
-    multiply_slices(product, fetches_panels, column + panel_width_ < shape_.columns);
+    const Panel panel = panel_at(operands, column);
+    const bool has_next_panel = column + panel_width_ < shape_.columns;
+    if (shape_.format.type == ElementType::Float32) {
+      multiply_slices(product, panel, nullptr, fetches_panels, has_next_panel);
+    } else {
+      multiply_narrow(product, panel, has_next_panel);
+    }
   }
 }
 
-void Gemm::multiply_slices(PanelProduct product, bool fetches_ahead, bool has_next_panel) const {
+Panel Gemm::panel_at(const Operands& operands, size_t column) const {
+  const size_t block = shape_.format.block;
   const size_t depth = shape_.taps * shape_.run;
-  const size_t width = round_up(product.columns, lanes_);
+  const size_t blocks = block == 0 ? 0 : ceil_divide(depth, block);
+  const size_t lines = block == 0 ? depth : blocks * block;
+  return {.format = shape_.format,
+          .lines = static_cast<const std::byte*>(operands.packed) + column * lines * bits_ / 8,
+          .scales = operands.scales + column * blocks,
+          .zeros = operands.zeros ? operands.zeros + column * blocks : nullptr,
+          .width = std::min(panel_width_, round_up(shape_.columns - column, lanes_))};
+}
+
+void Gemm::multiply_narrow(const PanelProduct& product, const Panel& panel,
+                           bool has_next_panel) const {
+  const size_t block = shape_.format.block;
+  if (shape_.rows <= kMostSingleRows && shape_.taps == 1 && !shape_.scatter &&
+      product.columns == panel_width_ && (block == 0 || shape_.run % block == 0)) {
+    for (size_t row = 0; row < product.rows; ++row) {
+      multiply_row(panel, product.pointers[row] + product.offset, shape_.run, product.epilogue.bias,
+                   product.out + row * product.out_stride);
+    }
+    finish_rows(product.epilogue, product.out, product.out_stride, product.rows, product.columns);
+    return;
+  }
+  alignas(kAlignment) std::array<float, kWidenedFloats> widened;
+  multiply_slices(product, panel, widened.data(), true, has_next_panel);
+}
+
+void Gemm::multiply_slices(PanelProduct product, const Panel& panel, float* widened,
+                           bool fetches_ahead, bool has_next_panel) const {
+  const size_t depth = shape_.taps * shape_.run;
+  const auto bytes_of = [&](size_t lines) { return lines * panel.width * bits_ / 8; };
+  const auto* const start = static_cast<const std::byte*>(panel.lines);
   const float* const* const pointers = product.pointers;
   const size_t offset = product.offset;
 
@@ -134,17 +180,17 @@ void Gemm::multiply_slices(PanelProduct product, bool fetches_ahead, bool has_ne
     product.taps = std::min(slice_taps_, shape_.taps - tap);
     product.run = std::min(slice_run_, shape_.run - skipped);
     const size_t lines = product.taps * product.run;
+    if (widened) widen_lines(panel, done, lines, widened);
+    product.panel = widened ? widened : reinterpret_cast<const float*>(start + bytes_of(done));
     product.is_first = done == 0;
     done += lines;
     product.is_last = done == depth;
     // Slices and panels lie in the order of their use.
-    const float* const next = product.panel + lines * width;
     if (fetches_ahead && (!product.is_last || has_next_panel)) {
-      product.upcoming = next;
-      product.upcoming_bytes = lines * width * sizeof(float);
+      product.upcoming = start + bytes_of(done);
+      product.upcoming_bytes = bytes_of(lines);
     }
     multiply_panel(product);
-    product.panel = next;
   } while (done < depth);
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "base/function_ref.h"
 #include "base/thread_pool.h"
 #include "kernels/activation.h"
+#include "kernels/narrow_panel.h"
 
 namespace kerf::kernels {
 
@@ -18,6 +20,10 @@ struct GemmShape {
   size_t taps = 1;
   /// As in PanelProduct. It must outlive the Gemm.
   const size_t* scatter = nullptr;
+  /// A multiple of kTileRows.
+  size_t most_block_rows = SIZE_MAX;
+  /// Of the right-hand matrix.
+  PanelFormat format = {};
 };
 
 /// Writes, row after row, the `taps` pointers of each of `count` rows from `first` on.
@@ -29,14 +35,18 @@ class Gemm {
  public:
   struct Operands {
     /// The right-hand matrix, from pack().
-    const float* packed;
+    const void* packed;
     float* out;
     size_t out_stride;
     Epilogue epilogue = {};
+    /// If the matrix has codes: these too are packed, with a line for each block.
+    const float* scales = nullptr;
+    const float* zeros = nullptr;
 
     /// With the output and the epilogue of the part that starts here.
     Operands at(size_t row, size_t column) const {
-      return {packed, out + row * out_stride + column, out_stride, epilogue.at(row, column)};
+      return {packed, out + row * out_stride + column, out_stride, epilogue.at(row, column), scales,
+              zeros};
     }
   };
 
@@ -70,12 +80,20 @@ class Gemm {
            std::byte* scratch) const;
 
  private:
-  /// Multiplies one panel, a slice of its depth at a time.
-  void multiply_slices(PanelProduct product, bool fetches_ahead, bool has_next_panel) const;
+  Panel panel_at(const Operands& operands, size_t column) const;
+
+  void multiply_narrow(const PanelProduct& product, const Panel& panel, bool has_next_panel) const;
+
+  /// Multiplies one panel, a slice of its depth at a time. If it is narrow, each slice is first
+  /// written into `widened`.
+  void multiply_slices(PanelProduct product, const Panel& panel, float* widened, bool fetches_ahead,
+                       bool has_next_panel) const;
 
   GemmShape shape_;
   size_t lanes_;
   size_t panel_width_;
+  /// Of a weight.
+  size_t bits_;
   size_t block_rows_ = 0;
   size_t row_blocks_ = 0;
   size_t block_columns_ = 0;

@@ -1,5 +1,4 @@
 #include "kernels/gemm_tile.h"
-#include "kernels/prefetch.h"
 
 #include <algorithm>
 #include <cstdint>
@@ -9,15 +8,10 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/epilogue-inl.h"
+#include "kernels/tiles-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kerf::kernels::HWY_NAMESPACE {
-
-/// Three quarters of the registers hold sums.
-constexpr size_t kTileVectors = kRegisters * 3 / 4 / kTileRows;
-
-/// One vector of columns needs eight rows to keep both multiply-add units busy.
-constexpr size_t most_tile_rows(size_t vectors) { return vectors == 1 ? 8 : kTileRows; }
 
 constexpr size_t kFinishedRows = 3 * kTileRows;
 
@@ -150,38 +144,17 @@ HWY_NOINLINE void multiply_rows(const PanelProduct& product, size_t begin, size_
   }
 }
 
-template <size_t kVectors, size_t kRows = most_tile_rows(kVectors)>
-HWY_INLINE void multiply_in_tiles_of(size_t rows, const PanelProduct& product, size_t begin,
-                                     size_t end, Prefetch prefetch) {
-  if (rows == kRows) {
+struct FloatTiles {
+  template <size_t kRows, size_t kVectors>
+  static HWY_INLINE void multiply(const PanelProduct& product, size_t begin, size_t end,
+                                  Prefetch prefetch) {
     multiply_rows<kRows, kVectors>(product, begin, end, prefetch);
-  } else if constexpr (kRows > 1) {
-    multiply_in_tiles_of<kVectors, kRows - 1>(rows, product, begin, end, prefetch);
   }
+};
+
+void multiply_tiles(const PanelProduct& product) {
+  multiply_in_tiles<FloatTiles>(product, product.taps * product.run);
 }
-
-template <size_t kVectors>
-HWY_INLINE void multiply_vectors(const PanelProduct& product) {
-  if constexpr (kVectors > 1) {
-    if (product.columns <= (kVectors - 1) * kLanes) {
-      multiply_vectors<kVectors - 1>(product);
-      return;
-    }
-  }
-  const size_t tiles = (product.rows + most_tile_rows(kVectors) - 1) / most_tile_rows(kVectors);
-  const size_t depth = product.taps * product.run;
-  Prefetch prefetch = Prefetch::over(product.upcoming, product.upcoming_bytes, tiles * depth);
-
-  // Rows are spread evenly over the tiles, since a last tile of one or two would run slowly.
-  const size_t short_rows = product.rows / tiles;
-  const size_t long_tiles = product.rows % tiles;
-  const size_t middle = long_tiles * (short_rows + 1);
-  if (middle > 0) multiply_in_tiles_of<kVectors>(short_rows + 1, product, 0, middle, prefetch);
-  prefetch.address += prefetch.step * depth * long_tiles;
-  multiply_in_tiles_of<kVectors>(short_rows, product, middle, product.rows, prefetch);
-}
-
-void multiply_tiles(const PanelProduct& product) { multiply_vectors<kTileVectors>(product); }
 
 }  // namespace kerf::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -12,6 +12,7 @@ class MergedGroups final : public Convolution {
       : shape_(shape), together_(together) {
     ConvolutionShape merged = shape;
     merged.groups /= together;
+    merged.filter_type = ElementType::Float32;
     algorithm_ = choose(merged, threads);
   }
 
@@ -21,7 +22,7 @@ class MergedGroups final : public Convolution {
 
   size_t packed_filter_size() const override { return algorithm_->packed_filter_size(); }
 
-  void pack_filter(const void* filter, float* packed) const override {
+  void pack_filter(const void* filter, void* packed) const override {
     const size_t depth = shape_.in_channels / shape_.groups * shape_.window.taps();
     const size_t group_columns = shape_.out_channels / shape_.groups;
     std::vector<float> widened(shape_.out_channels * together_ * depth);

@@ -1,6 +1,7 @@
 #include "kernels/packing.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <cstring>
 
 #include "base/arithmetic.h"
@@ -11,24 +12,27 @@ namespace kerf::kernels {
 namespace {
 
 /// Packs the lines of the panel from `first` up to `last` of each tap.
+template <typename Element>
 void pack_lines(const MatrixView& matrix, const char* source, size_t columns, size_t width,
-                size_t first, size_t last, float* panel) {
+                size_t first, size_t last, Element* panel) {
   for (size_t tap = 0; tap < matrix.taps; ++tap) {
-    const char* in = source + (tap * matrix.tap_stride + first * matrix.run_stride) * sizeof(float);
-    float* const lines = panel + (tap * matrix.run + first) * width;
-    const bool transposes = matrix.column_stride != 1 && matrix.run_stride == 1;
+    const char* in =
+        source + (tap * matrix.tap_stride + first * matrix.run_stride) * sizeof(Element);
+    Element* const lines = panel + (tap * matrix.run + first) * width;
+    const bool transposes =
+        sizeof(Element) == sizeof(float) && matrix.column_stride != 1 && matrix.run_stride == 1;
     if (transposes) transpose_words(in, matrix.column_stride, lines, width, columns, last - first);
-    for (size_t k = 0; k < last - first; ++k, in += matrix.run_stride * sizeof(float)) {
-      float* const line = lines + k * width;
+    for (size_t k = 0; k < last - first; ++k, in += matrix.run_stride * sizeof(Element)) {
+      Element* const line = lines + k * width;
       if (matrix.column_stride == 1) {
-        std::memcpy(line, in, columns * sizeof(float));
+        std::memcpy(line, in, columns * sizeof(Element));
       } else if (!transposes) {
         for (size_t column = 0; column < columns; ++column) {
-          std::memcpy(line + column, in + column * matrix.column_stride * sizeof(float),
-                      sizeof(float));
+          std::memcpy(line + column, in + column * matrix.column_stride * sizeof(Element),
+                      sizeof(Element));
         }
       }
-      std::fill(line + columns, line + width, 0.0F);
+      std::fill(line + columns, line + width, Element{0});
     }
   }
 }
@@ -40,10 +44,10 @@ size_t packed_size(const MatrixView& matrix) {
 }
 
 void pack(const MatrixView& matrix, const void* source, float* packed) {
-  pack(matrix, source, packed, [] {});
+  pack(matrix, sizeof(float), source, packed, [] {});
 }
 
-void pack(const MatrixView& matrix, const void* source, float* packed,
+void pack(const MatrixView& matrix, size_t element_bytes, const void* source, void* packed,
           FunctionRef<void()> after_piece) {
   constexpr size_t kBandsPerPiece = 1024;
   // A band of lines at a time, so that the source's cache lines are used up while they are near.
@@ -51,10 +55,17 @@ void pack(const MatrixView& matrix, const void* source, float* packed,
   const VectorUnit unit = vector_unit();
   const auto pack_band = [&](size_t column, size_t first) {
     const size_t columns = std::min(unit.panel_width, matrix.columns - column);
-    pack_lines(matrix,
-               static_cast<const char*>(source) + column * matrix.column_stride * sizeof(float),
-               columns, round_up(columns, unit.lanes), first,
-               std::min(first + kBandLines, matrix.run), packed + column * matrix.depth());
+    const auto pack_into = [&](auto* panels) {
+      pack_lines(matrix,
+                 static_cast<const char*>(source) + column * matrix.column_stride * element_bytes,
+                 columns, round_up(columns, unit.lanes), first,
+                 std::min(first + kBandLines, matrix.run), panels + column * matrix.depth());
+    };
+    if (element_bytes == sizeof(float)) {
+      pack_into(static_cast<float*>(packed));
+    } else {
+      pack_into(static_cast<uint16_t*>(packed));
+    }
   };
   const size_t panels = ceil_divide(matrix.columns, unit.panel_width);
   const size_t bands = ceil_divide(matrix.run, kBandLines);

@@ -7,7 +7,7 @@
 namespace kerf::kernels {
 
 /// Where the elements of a product's right-hand matrix lie. Its depth is `taps` runs, as a row of
-/// the left-hand matrix is. Strides count floats.
+/// the left-hand matrix is. Strides count elements.
 struct MatrixView {
   size_t columns;
   size_t column_stride;
@@ -27,15 +27,16 @@ struct MatrixView {
   size_t depth() const { return taps * run; }
 };
 
-/// The floats that the packed form of a matrix takes.
+/// The elements that the packed form of a matrix takes.
 size_t packed_size(const MatrixView& matrix);
 
 /// Rearranges a matrix, which may lie at any address, into panels of vector_unit().panel_width
 /// columns. A panel is contiguous, line after line; the last is padded to whole vectors with zeros.
 void pack(const MatrixView& matrix, const void* source, float* packed);
 
-/// The same. A dense matrix is read from start to end, and `after_piece` is called every few MiB.
-void pack(const MatrixView& matrix, const void* source, float* packed,
+/// The same for elements of 2 or 4 bytes, whatever they mean. A dense matrix is read from start to
+/// end, and `after_piece` is called every few MiB.
+void pack(const MatrixView& matrix, size_t element_bytes, const void* source, void* packed,
           FunctionRef<void()> after_piece);
 
 }  // namespace kerf::kernels

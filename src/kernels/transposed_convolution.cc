@@ -96,7 +96,8 @@ size_t TransposedConvolution::packed_filter_size() const {
          (method_ == Method::Depthwise ? matrix_.columns : packed_size(matrix_));
 }
 
-void TransposedConvolution::pack_filter(const void* filter, float* packed) const {
+void TransposedConvolution::pack_filter(const void* filter, void* to) const {
+  auto* const packed = static_cast<float*>(to);
   const size_t taps = shape_.window.taps();
   if (method_ == Method::Depthwise) {
     transpose_words(filter, taps, packed, channels(), channels(), taps);
@@ -159,12 +160,12 @@ void TransposedConvolution::multiply(const Operands& operands, size_t task, int6
   const auto find_rows = [&](size_t first, size_t count, const float** pointers) {
     for (size_t i = 0; i < count; ++i) pointers[i] = in + (first + i) * in_stride_;
   };
-  gemm_.run_task(
-      task / shape_.groups, find_rows,
-      {.packed = operands.filter + (line_set * shape_.groups + group) * packed_size(matrix_),
-       .out = patches + group * matrix_.columns,
-       .out_stride = patch_size()},
-      scratch);
+  gemm_.run_task(task / shape_.groups, find_rows,
+                 {.packed = static_cast<const float*>(operands.filter) +
+                            (line_set * shape_.groups + group) * packed_size(matrix_),
+                  .out = patches + group * matrix_.columns,
+                  .out_stride = patch_size()},
+                 scratch);
 }
 
 void TransposedConvolution::sum_piece(const Operands& operands, const Piece& piece) const {
@@ -211,8 +212,9 @@ void TransposedConvolution::add_line(const Operands& operands, const Piece& piec
              width.stride * operands.out.stride, count, channels()};
     if (method_ == Method::Depthwise) {
       multiply_add({.data = operands.in + (first_pixel + x) * in_stride_, .row_stride = in_stride_},
-                   {operands.filter + (tap_line * width.kernel + tap) * channels()}, out.operand(),
-                   out);
+                   {static_cast<const float*>(operands.filter) +
+                    (tap_line * width.kernel + tap) * channels()},
+                   out.operand(), out);
       continue;
     }
     out.columns = shape_.out_channels;

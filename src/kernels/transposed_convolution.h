@@ -30,7 +30,7 @@ class TransposedConvolution final : public Convolution {
   std::string filter_layout() const override;
   size_t packed_filter_size() const override;
   /// `filter` is [input channel, output channel, taps...].
-  void pack_filter(const void* filter, float* packed) const override;
+  void pack_filter(const void* filter, void* packed) const override;
 
   size_t scratch_bytes() const override;
   void run(Team& team, const Operands& operands) const override;

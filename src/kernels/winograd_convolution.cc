@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <vector>
 
 #include "base/system.h"
@@ -7,6 +8,7 @@
 #include "kernels/gemm_tile.h"
 #include "kernels/member_scratch.h"
 #include "kernels/winograd_tiles.h"
+#include "tensor/types.h"
 
 namespace kerf::kernels {
 namespace {
@@ -61,15 +63,22 @@ class WinogradConvolution final : public Convolution {
                        steps_.side);
   }
 
+  ElementType filter_type() const override { return shape_.filter_type; }
+
   size_t packed_filter_size() const override { return shape_.groups * vectors_ * lanes_ * depth(); }
 
-  void pack_filter(const void* filter, float* packed) const override {
+  void pack_filter(const void* filter, void* packed) const override {
     for (size_t vector = 0; vector < shape_.groups * vectors_; ++vector) {
       const size_t column = vector % vectors_ * lanes_;
       const size_t first = vector / vectors_ * columns_ + column;
-      steps_.pack(static_cast<const char*>(filter) + first * depth() * sizeof(float),
-                  std::min(lanes_, columns_ - column), channels_,
-                  packed + vector * lanes_ * depth());
+      const char* in =
+          static_cast<const char*>(filter) + first * depth() * element_size(filter_type());
+      const size_t count = std::min(lanes_, columns_ - column);
+      if (is_narrow()) {
+        pack_halves(in, count, static_cast<uint16_t*>(packed) + vector * lanes_ * depth());
+      } else {
+        steps_.pack(in, count, channels_, static_cast<float*>(packed) + vector * lanes_ * depth());
+      }
     }
   }
 
@@ -97,6 +106,8 @@ class WinogradConvolution final : public Convolution {
     size_t first_tile;
     size_t tiles;
     float* derived_rows;
+    /// A slice of a narrow filter.
+    float* widened;
     float* sums;
     float* inputs;
     /// Each tile's input pixels, and its place in the output.
@@ -110,10 +121,13 @@ class WinogradConvolution final : public Convolution {
     int64_t x;
   };
 
+  bool is_narrow() const { return shape_.filter_type != ElementType::Float32; }
+  size_t vector_bytes() const { return lanes_ * depth() * element_size(filter_type()); }
   size_t depth() const { return channels_ * kTaps * kTaps; }
   size_t tile_floats() const { return steps_.side * steps_.side * round_up(channels_, lanes_); }
+  size_t row_floats() const { return kSliceChannels * kTaps * lanes_; }
   size_t derived_floats() const {
-    return WinogradTiles::kMostDerivedRows * kSliceChannels * kTaps * lanes_;
+    return (WinogradTiles::kMostDerivedRows + (is_narrow() ? kTaps : 0)) * row_floats();
   }
   size_t sums_floats() const { return block_tiles_ * steps_.side * kTileSide * lanes_; }
   size_t member_floats() const {
@@ -123,6 +137,19 @@ class WinogradConvolution final : public Convolution {
   size_t member_bytes() const {
     return member_floats() * sizeof(float) +
            block_tiles_ * (tile_pixels() * sizeof(float*) + sizeof(WinogradTiles::Place));
+  }
+
+  /// In the order of WinogradTiles::pack.
+  void pack_halves(const char* filters, size_t count, uint16_t* packed) const {
+    for (size_t i = 0; i < depth(); ++i) {
+      const size_t channel = i / (kTaps * kTaps);
+      uint16_t* const line =
+          packed + ((i / kTaps % kTaps * channels_ + channel) * kTaps + i % kTaps) * lanes_;
+      for (size_t lane = 0; lane < count; ++lane)
+        std::memcpy(line + lane, filters + (lane * depth() + i) * sizeof(uint16_t),
+                    sizeof(uint16_t));
+      std::fill(line + count, line + lanes_, 0);
+    }
   }
 
   Block block_of(size_t number, std::byte* scratch) const {
@@ -135,6 +162,7 @@ class WinogradConvolution final : public Convolution {
         .first_tile = start(number),
         .tiles = start(number + 1) - start(number),
         .derived_rows = floats,
+        .widened = floats + WinogradTiles::kMostDerivedRows * row_floats(),
         .sums = floats + derived_floats(),
         .inputs = floats + derived_floats() + sums_floats(),
         .pixels = pixels,
@@ -203,31 +231,38 @@ class WinogradConvolution final : public Convolution {
 
   /// What to fetch during the products of one of all the groups' vectors: the following vector of
   /// the filter or, while all of that is in the cache, a share of the following block's input.
-  std::span<const float> upcoming(const Block& block, size_t vector,
-                                  const Operands& operands) const {
+  std::span<const std::byte> upcoming(const Block& block, size_t vector,
+                                      const Operands& operands) const {
     const size_t vectors = shape_.groups * vectors_;
-    if (block.first_tile == 0 || packed_filter_size() * sizeof(float) > level2_cache_bytes() / 4) {
-      const size_t size = vector + 1 < vectors ? lanes_ * depth() : 0;
-      return {operands.filter + vector * lanes_ * depth() + size, size};
+    if (block.first_tile == 0 || vectors * vector_bytes() > level2_cache_bytes() / 4) {
+      const size_t size = vector + 1 < vectors ? vector_bytes() : 0;
+      return {static_cast<const std::byte*>(operands.filter) + vector * vector_bytes() + size,
+              size};
     }
     const size_t last_tile = block.first_tile + block.tiles - 1;
     const size_t reach = input_reach(last_tile);
     const size_t share = (input_reach(last_tile + block.tiles) - reach) / vectors;
-    return {share == 0 ? operands.filter : operands.in + reach + vector * share, share};
+    return std::as_bytes(std::span(operands.in + (share == 0 ? 0 : reach + vector * share), share));
   }
 
   void compute(const Block& block, size_t group, size_t first_vector, size_t end_vector,
                const Operands& operands) const {
     for (size_t index = first_vector; index < end_vector; ++index) {
       const size_t vector = group * vectors_ + index;
-      const std::span<const float> next = upcoming(block, vector, operands);
+      const std::span<const std::byte> next = upcoming(block, vector, operands);
       const size_t per_channel = next.size() / channels_;
       for (size_t first = 0; first < channels_; first += kSliceChannels) {
         const WinogradTiles::Slice slice = slice_of(block, first);
+        const size_t start = vector * lanes_ * depth() + first * kTaps * lanes_;
+        if (is_narrow()) {
+          steps_.widen(filter_type(), static_cast<const uint16_t*>(operands.filter) + start,
+                       channels_, slice.channels, block.widened);
+        }
         steps_.multiply(
             {.inputs = slice,
-             .filter = operands.filter + vector * lanes_ * depth(),
-             .filter_channels = channels_,
+             .filter =
+                 is_narrow() ? block.widened : static_cast<const float*>(operands.filter) + start,
+             .filter_channels = is_narrow() ? slice.channels : channels_,
              .derived_rows = block.derived_rows,
              .sums = block.sums,
              .upcoming = next.subspan(first * per_channel, slice.channels * per_channel)});

@@ -10,6 +10,7 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/epilogue-inl.h"
+#include "kernels/halves-inl.h"
 #include "kernels/winograd_schemes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -25,6 +26,7 @@ class SchemeTiles {
     return {.side = kSide,
             .bundle_tiles = kBundleTiles,
             .pack = pack,
+            .widen = widen,
             .transform = transform,
             .multiply = multiply,
             .finish = finish};
@@ -36,10 +38,10 @@ class SchemeTiles {
   /// The floats of one row of a bundle, for one vector of channels.
   static constexpr size_t kBundleFloats = kBundleTiles * kSide * kLanes;
   static constexpr size_t kSumsPerTile = kSide * kTileSide * kLanes;
+  static constexpr float kScales[] = {1, Scheme::kTapScale, Scheme::kTapScale * Scheme::kTapScale};
 
   static void pack(const void* filters, size_t count, size_t channels, float* packed) {
     constexpr size_t kBatch = 16;
-    constexpr float kScales[] = {1, Scheme::kTapScale, Scheme::kTapScale * Scheme::kTapScale};
     float lines[kBatch * kTaps * kTaps * kLanes] = {};
     for (size_t first = 0; first < channels; first += kBatch) {
       const size_t batch = std::min(kBatch, channels - first);
@@ -54,6 +56,21 @@ class SchemeTiles {
         }
       }
     }
+  }
+
+  static void widen(ElementType type, const uint16_t* filter, size_t filter_channels,
+                    size_t channels, float* packed) {
+    with_loader(type, [&]<typename Loader>(Loader) HWY_ATTR {
+      float* out = packed;
+      for (size_t row = 0; row < kTaps; ++row) {
+        const uint16_t* in = filter + row * filter_channels * kTaps * kLanes;
+        for (size_t channel = 0; channel < channels; ++channel) {
+          KERF_UNROLL
+          for (size_t column = 0; column < kTaps; ++column, in += kLanes, out += kLanes)
+            store(Loader::load(in) * splat(kScales[row] * kScales[column]), out);
+        }
+      }
+    });
   }
 
   static void transform(const float* const* pixels, size_t offset,
@@ -153,7 +170,7 @@ class SchemeTiles {
     const WinogradTiles::Slice& slice = product.inputs;
     const size_t row_floats = slice.channels * kTaps * kLanes;
     const size_t tap_pitch = product.filter_channels * kTaps * kLanes;
-    const float* const taps = product.filter + slice.first_channel * kTaps * kLanes;
+    const float* const taps = product.filter;
     // Both schemes derive the rows from the second on.
     float* const derived = product.derived_rows;
     for (size_t at = 0; at < row_floats; at += kLanes) {

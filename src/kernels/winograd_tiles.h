@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 
+#include "kerf/element_type.h"
 #include "kernels/activation.h"
 #include "kernels/window.h"
 
@@ -33,7 +34,8 @@ struct WinogradTiles {
 
   struct Product {
     Slice inputs;
-    /// One vector of output channels from pack(), for `filter_channels` inputs.
+    /// One vector of output channels from pack(), for `filter_channels` inputs, at the slice's
+    /// first.
     const float* filter;
     size_t filter_channels;
     /// Room for kMostDerivedRows rows of the slice's taps.
@@ -41,7 +43,7 @@ struct WinogradTiles {
     /// [tile, row, output column, lane]. The first slice sets them, and the others add to them.
     float* sums;
     /// Memory that is fetched into the cache bit by bit meanwhile.
-    std::span<const float> upcoming;
+    std::span<const std::byte> upcoming;
   };
 
   /// Where a tile lies in the output. It is smaller than kTileSide at the image's edges.
@@ -70,6 +72,9 @@ struct WinogradTiles {
   /// Packs up to a vector of filters, each [channel, row, column] at any address, into
   /// [row, channel, column, lane].
   void (*pack)(const void* filters, size_t count, size_t channels, float* packed);
+  /// Gives what pack() would of some channels, from float16 or bfloat16 in the same order.
+  void (*widen)(ElementType type, const uint16_t* filter, size_t filter_channels, size_t channels,
+                float* packed);
   /// Fills in one tile from its pixels, row after row, whose channels start at `offset`.
   void (*transform)(const float* const* pixels, size_t offset, const Slice& slice, size_t tile);
   void (*multiply)(const Product& product);

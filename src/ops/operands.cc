@@ -78,8 +78,12 @@ size_t Preparation::reserve_scratch(size_t bytes) {
 }
 
 WeightHandle Preparation::take_packed(size_t input, const Layout& layout) {
+  return take_packed(input, (*this)[input].constant, layout);
+}
+
+WeightHandle Preparation::take_packed(size_t input, const WeightPtr& weight, const Layout& layout) {
   mark_taken(input);
-  return weights_.packed((*this)[input].constant, layout);
+  return weights_.packed(weight, layout);
 }
 
 size_t resolve_axis(int64_t axis, size_t rank) {

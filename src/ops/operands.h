@@ -115,6 +115,8 @@ class Preparation : public Operands {
   bool is_weight(size_t input) const { return has(input) && knows_values(input); }
   /// Takes a weight in a layout of the kernel's own. Buffers::in() is then null for it.
   WeightHandle take_packed(size_t input, const Layout& layout);
+  /// The same from another weight, which stands for the input.
+  WeightHandle take_packed(size_t input, const WeightPtr& weight, const Layout& layout);
   bool is_taken(size_t input) const { return taken_[input]; }
 
   /// A preparation with the same resources for other tensors, on behalf of this one.

@@ -9,6 +9,8 @@
 namespace kerf {
 namespace {
 
+constexpr const char* kTransform = "widen";
+
 /// A narrow tensor, and the place of its float32 twin in the scratch.
 struct Twin {
   size_t index;
@@ -31,12 +33,19 @@ Facts widened(const Facts& narrow) {
   Facts facts = narrow;
   facts.type = ElementType::Float32;
   if (narrow.constant) {
-    facts.constant = Weight::derived(ElementType::Float32, narrow.constant->shape(), "widen",
+    facts.constant = Weight::derived(ElementType::Float32, narrow.constant->shape(), kTransform,
                                      {narrow.constant}, [](const std::vector<Tensor>& sources) {
                                        return convert(sources[0], ElementType::Float32);
                                      });
   }
   return facts;
+}
+
+WeightPtr narrowest(const WeightPtr& weight) {
+  constexpr size_t kLeastSize = size_t{1} << 16;
+  const Weight::Recipe* recipe = weight ? weight->recipe() : nullptr;
+  const bool is_widened = recipe && recipe->transform == kTransform;
+  return is_widened && weight->size() >= kLeastSize ? recipe->sources[0] : weight;
 }
 
 bool has_narrow_floats(const Preparation& preparation) {

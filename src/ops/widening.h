@@ -7,6 +7,10 @@ namespace kerf {
 /// What holds for a float16 or bfloat16 tensor once it is float32. A constant becomes a recipe.
 Facts widened(const Facts& narrow);
 
+/// The float16 or bfloat16 weight that a float32 one is widened from, if that is large enough to be
+/// worth keeping narrow. Else the weight itself, which may be null.
+WeightPtr narrowest(const WeightPtr& weight);
+
 bool has_narrow_floats(const Preparation& preparation);
 
 /// Prepares the operator for float32, and wraps its kernel in conversions from and to float16 and

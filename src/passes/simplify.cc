@@ -44,12 +44,20 @@ std::optional<Shape> order_of(const Node* node) {
                              dims ? dims->size() : node->attributes.integers("perm").size());
 }
 
+/// A provider may run a layer on the codes of its weights.
+bool fold_unless_quantized(const Node& node, Patch& patch) {
+  const bool is_quantized =
+      node.is("DequantizeLinear") ||
+      (node.is("Transpose") && match::producer(node.input(0), "DequantizeLinear"));
+  return !is_quantized && fold_constants(node, patch);
+}
+
 }  // namespace
 
 void simplify(Graph& graph) {
   constexpr std::array kRules = {resolve_cast_like,
                                  remove_no_op,
-                                 fold_constants,
+                                 fold_unless_quantized,
                                  merge_transposes,
                                  fold_batch_normalization,
                                  fold_channel_arithmetic,

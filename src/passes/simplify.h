@@ -4,7 +4,8 @@
 
 namespace kerf {
 
-/// Applies the rules below. The graph stays standard ONNX, and its facts must be seeded.
+/// Applies the rules below, but leaves weights quantized. The graph stays standard ONNX, and its
+/// facts must be seeded.
 void simplify(Graph& graph);
 
 /// Replaces a node whose results are the same in every run, unless they are much larger than what

@@ -1,93 +1,77 @@
 #include <limits>
 
 #include "base/memory.h"
-#include "kernel_fixture.h"
 #include "kernels/convolution.h"
 #include "kernels/gemm.h"
 #include "kernels/packing.h"
 #include "kernels/pooling.h"
+#include "layer_fixture.h"
+#include "tensor/convert.h"
+#include "tensor/types.h"
 
 namespace kerf::kernels {
 namespace {
 
-using Kind = Activation::Kind;
-
-/// Calls `visit(tap, source pixel)` for each tap of an output pixel that is not in the padding.
-template <typename Visitor>
-void for_real_taps(const Window& window, int64_t pixel, const Visitor& visit) {
-  for (int64_t tap = 0; tap < static_cast<int64_t>(window.taps()); ++tap) {
-    int64_t position = pixel;
-    int64_t rest = tap;
-    int64_t source = 0;
-    int64_t stride = 1;
-    bool is_inside = true;
-    for (const WindowAxis& axis : {window.width, window.height, window.depth}) {
-      const int64_t x = position % axis.output * axis.stride + rest % axis.kernel * axis.dilation -
-                        axis.pad_begin;
-      is_inside = is_inside && x >= 0 && x < axis.input;
-      source += x * stride;
-      stride *= axis.input;
-      position /= axis.output;
-      rest /= axis.kernel;
-    }
-    if (is_inside) visit(static_cast<size_t>(tap), static_cast<size_t>(position * stride + source));
-  }
+/// Rounds the values to a type, and returns their elements of that type.
+std::vector<std::byte> round_to(ElementType type, std::vector<float>& values) {
+  std::vector<std::byte> elements(values.size() * element_size(type));
+  convert_elements(ElementType::Float32, values.data(), type, elements.data(), values.size());
+  convert_elements(type, elements.data(), ElementType::Float32, values.data(), values.size());
+  return elements;
 }
 
-size_t input_pixels(const Window& window) {
-  return static_cast<size_t>(window.batch * window.depth.input * window.height.input *
-                             window.width.input);
-}
-
-WindowAxis padded_axis(int64_t input, int64_t kernel, int64_t stride, int64_t pad) {
-  return {.input = input,
-          .output = (input + 2 * pad - kernel) / stride + 1,
-          .kernel = kernel,
-          .stride = stride,
-          .pad_begin = pad,
-          .pad_end = pad};
-}
-
-class LayerKernels : public KernelTest {
+class LayerKernels : public LayerTest {
  protected:
-  Epilogue random_epilogue(size_t rows, size_t columns) {
-    bias_ = random_floats(columns);
-    residual_ = random_floats(rows * (columns + 1));
-    return {.bias = random_integer(0, 3) > 0 ? bias_.data() : nullptr,
-            .residual = random_integer(0, 1) > 0 ? residual_.data() : nullptr,
-            .residual_stride = columns + 1,
-            .residual_follows_activation = random_integer(0, 1) > 0,
-            .activation = random_choice<Activation>({{},
-                                                     {Kind::Clamp, 0, 1},
-                                                     {Kind::Swish, 1},
-                                                     {Kind::HardSwish, 0.2F, 0.5F},
-                                                     {Kind::Gelu}})};
-  }
-
-  WindowAxis random_axis(int64_t kernel, int64_t most_slack) {
-    WindowAxis axis{.kernel = kernel,
-                    .stride = random_choice({1, 1, 2, 3}),
-                    .dilation = random_choice({1, 1, 1, 2})};
-    axis.pad_begin = random_integer(0, kernel);
-    axis.pad_end = random_integer(0, kernel);
-    const int64_t least = (kernel - 1) * axis.dilation + 1 - axis.pad_begin - axis.pad_end;
-    axis.input = std::max<int64_t>(least, 1) + random_integer(0, most_slack);
-    axis.output = (axis.input - least) / axis.stride + 1;
-    return axis;
-  }
-
-  Window random_window(bool has_depth) {
-    return {.batch = random_integer(1, 2),
-            .depth = has_depth ? random_axis(random_integer(1, 2), 1) : WindowAxis(),
-            .height = random_axis(random_integer(1, 3), 3),
-            .width = random_axis(random_choice({1, 2, 3, 3, 5, 7}), 19)};
-  }
-
-  void check_product(size_t rows, size_t depth, size_t columns) {
-    const std::vector<float> left = random_floats(rows * (depth + 2));
-    const std::vector<float> right =
+  void check_product(size_t rows, size_t depth, size_t columns,
+                     ElementType type = ElementType::Float32) {
+    std::vector<float> right =
         random_floats(depth * columns, 1 / std::sqrt(static_cast<float>(depth + 1)));
     const auto matrix = MatrixView::dense(depth, columns, random_integer(0, 1) > 0);
+    std::vector<std::byte> packed(packed_size(matrix) * element_size(type));
+    pack(matrix, element_size(type), round_to(type, right).data(), packed.data(), [] {});
+    check_product(rows, matrix, right, {type},
+                  {.packed = packed.data(), .out = nullptr, .out_stride = 0});
+  }
+
+  void check_code_product(size_t rows, size_t depth, size_t columns, PanelFormat format) {
+    const size_t bits = bit_width(format.type);
+    const size_t blocks = ceil_divide(depth, format.block);
+    const size_t padded = blocks * format.block;
+    const bool has_zeros = random_integer(0, 1) > 0;
+    const std::vector<float> scales =
+        random_floats(columns * blocks, 1 / std::sqrt(static_cast<float>(depth << (2 * bits))));
+    std::vector<float> zeros(scales.size());
+    for (float& zero : zeros)
+      zero = static_cast<float>(has_zeros ? random_integer(0, (1 << bits) - 1) : 1 << (bits - 1));
+    std::vector<uint32_t> words(columns * padded * bits / 32);
+    std::vector<float> right;
+    for (size_t i = 0; i < columns * padded; ++i) {
+      const auto code = static_cast<uint32_t>(random_integer(0, (1 << bits) - 1));
+      words[i * bits / 32] |= code << (i * bits % 32);
+      if (i % padded < depth)
+        right.push_back((static_cast<float>(code) - zeros[i / format.block]) *
+                        scales[i / format.block]);
+    }
+    const auto packed = [&](const auto& values) {
+      const auto matrix = MatrixView::dense(values.size() / columns, columns, true);
+      std::vector<float> panels(packed_size(matrix));
+      pack(matrix, values.data(), panels.data());
+      return panels;
+    };
+    check_product(rows, MatrixView::dense(depth, columns, true), right, format,
+                  {.packed = packed(words).data(),
+                   .out = nullptr,
+                   .out_stride = 0,
+                   .scales = packed(scales).data(),
+                   .zeros = has_zeros ? packed(zeros).data() : nullptr});
+  }
+
+  /// The operands have the packed form of `right`.
+  void check_product(size_t rows, const MatrixView& matrix, const std::vector<float>& right,
+                     PanelFormat format, Gemm::Operands operands) {
+    const size_t depth = matrix.run;
+    const size_t columns = matrix.columns;
+    const std::vector<float> left = random_floats(rows * (depth + 2));
     const Epilogue epilogue = random_epilogue(rows, columns);
     std::vector<double> expected(rows * (columns + 3), kUntouched);
     for (size_t row = 0; row < rows; ++row) {
@@ -100,14 +84,14 @@ class LayerKernels : public KernelTest {
       }
     }
 
-    std::vector<float> packed(packed_size(matrix));
-    pack(matrix, right.data(), packed.data());
+    operands.out_stride = columns + 3;
+    operands.epilogue = epilogue;
     std::vector<std::vector<float>> results;
     for (const size_t threads : {1, 3}) {
-      const Gemm gemm({.rows = rows, .columns = columns, .run = depth}, threads);
+      const Gemm gemm({.rows = rows, .columns = columns, .run = depth, .format = format}, threads);
       Team team(threads);
-      std::vector<float>& out = results.emplace_back(expected.size(), kUntouched);
-      gemm.run(team, left.data(), depth + 2, {packed.data(), out.data(), columns + 3, epilogue},
+      operands.out = results.emplace_back(expected.size(), kUntouched).data();
+      gemm.run(team, left.data(), depth + 2, operands,
                allocate(gemm.scratch_bytes() * threads).get());
     }
     ASSERT_TRUE(agree(expected, results[0], 1e-5)) << rows << " x " << depth << " x " << columns;
@@ -142,8 +126,12 @@ class LayerKernels : public KernelTest {
     const size_t depth = group_in * window.taps();
     const size_t out_stride = shape.out_channels + 2;
     const std::vector<float> in = random_floats(input_pixels(window) * shape.in_stride);
-    const std::vector<float> filter =
+    const auto convolution = make(shape, 2);
+    std::vector<float> filter =
         random_floats(shape.out_channels * depth, 1 / std::sqrt(static_cast<float>(depth)));
+    std::vector<std::byte> packed(convolution->packed_filter_size() *
+                                  element_size(convolution->filter_type()));
+    convolution->pack_filter(round_to(convolution->filter_type(), filter).data(), packed.data());
     const Epilogue epilogue = random_epilogue(window.output_pixels(), shape.out_channels);
     const auto input = [&](size_t pixel, size_t channel) -> double {
       const size_t image = pixel / plane;
@@ -168,9 +156,6 @@ class LayerKernels : public KernelTest {
         expected[pixel * out_stride + i] = plain_epilogue(epilogue, sums[i], pixel, i);
     }
 
-    const auto convolution = make(shape, 2);
-    std::vector<float> packed(convolution->packed_filter_size());
-    convolution->pack_filter(filter.data(), packed.data());
     std::vector<float> out(expected.size(), kUntouched);
     Team team(2);
     convolution->run(team, {in.data(),
@@ -182,10 +167,6 @@ class LayerKernels : public KernelTest {
     ASSERT_TRUE(agree(expected, out, 1e-5))
         << groups << " groups of " << group_in << " to " << group_out;
   }
-
- private:
-  std::vector<float> bias_;
-  std::vector<float> residual_;
 };
 
 KERF_ON_EVERY_INSTRUCTION_SET(LayerKernels);
@@ -204,6 +185,46 @@ TEST_P(LayerKernels, ProductsThatAreEmptyOrNeedSeveralBlocks) {
   check_product(1, 70'000, 3);
   check_product(600, 9, 130);
   check_product(2, 300, 1100);
+}
+
+TEST_P(LayerKernels, ProductsWithWeightsOfSixteenBits) {
+  for (const ElementType type : {ElementType::Float16, ElementType::BFloat16}) {
+    for (const size_t rows : {1, 3, 4, 13}) {
+      for (const size_t columns : {1, 17, 64, 130})
+        check_product(rows, random_choice<size_t>({1, 3, 17, 40}), columns, type);
+    }
+    check_product(5, 0, 70, type);
+    check_product(4, 9001, 5, type);
+  }
+}
+
+TEST_P(LayerKernels, ProductsWithBlocksOfCodes) {
+  for (const ElementType type : {ElementType::UInt2, ElementType::UInt4, ElementType::UInt8}) {
+    for (const size_t rows : {1, 3, 7}) {
+      for (const size_t block : {16, 64}) {
+        check_code_product(rows, 128, 70, {type, block});
+        check_code_product(rows, 75, 65, {type, block});
+      }
+    }
+    check_code_product(4, 9001, 5, {type, 32});
+  }
+}
+
+TEST_P(LayerKernels, ConvolutionsWithFiltersOfSixteenBits) {
+  for (const ElementType type : {ElementType::Float16, ElementType::BFloat16}) {
+    for (int trial = 0; trial < 8; ++trial) {
+      ConvolutionShape shape = shape_of(random_window(false), random_choice<size_t>({1, 2}), 5,
+                                        random_choice<size_t>({2, 17}));
+      shape.filter_type = type;
+      check_convolution(shape);
+    }
+    for (const int64_t stride : {1, 2}) {
+      const WindowAxis axis = padded_axis(5, 3, stride, 1);
+      ConvolutionShape shape = shape_of({.height = axis, .width = axis}, 2, 70, 17);
+      shape.filter_type = type;
+      check_convolution(shape, winograd_convolution);
+    }
+  }
 }
 
 TEST_P(LayerKernels, ConvolutionsOfRandomGeometry) {

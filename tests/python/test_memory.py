@@ -112,6 +112,23 @@ def test_a_budget_covers_all_stages_of_a_pipeline(large, tmp_path):
 
 
 @needs_proc
+@pytest.mark.parametrize("kernel", [None, 1, 3])
+def test_weights_of_sixteen_bits_stay_so(tmp_path, kernel):
+    def added_with(dtype):
+        g = Graph()
+        width = 384 if kernel == 3 else 1152
+        x = g.input(g.floats(1, width, 8, 8) if kernel else g.floats(5, width))
+        for _ in range(16):
+            stored = g.floats(width, width, *[kernel] * 2 * bool(kernel)) / 50
+            weights = g.Cast(stored.astype(dtype), to=TensorProto.FLOAT)
+            x = g.Conv(x, weights, pads=[kernel // 2] * 4) if kernel else g.MatMul(x, weights)
+        onnx.save(g.model(x), path := tmp_path / f"{dtype.__name__}.onnx")
+        return added_mib(path, g.feed, oracle(path).run(None, g.feed))
+
+    assert added_with(np.float16) < 0.65 * added_with(np.float32)
+
+
+@needs_proc
 @pytest.mark.parametrize("transposed", [0, 1])
 def test_a_weight_is_in_memory_once_for_all_sessions_of_its_file(tmp_path, transposed):
     g = Graph()

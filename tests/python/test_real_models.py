@@ -5,6 +5,7 @@ import onnx
 import onnxruntime as ort
 import pytest
 
+import demo
 import kerf
 from bench import models
 from bench.workloads import SUITES, padded_tokens
@@ -58,6 +59,17 @@ def test_real_minilm_as_onnx_runtime_optimizes_it(real_minilm, tmp_path):
     session = kerf.InferenceSession(tmp_path / "optimized.onnx")
     for feed in padded_batches(real_minilm):
         assert_agree(reference.run(None, feed), session.run(None, feed))
+
+
+def test_real_minilm_quantized(real_minilm):
+    """A code that rounds the other way changes later ones, so float32 sets the measure."""
+    path = demo.download_minilm("model_quantized.onnx")
+    feed = next(padded_batches(path))
+    sessions = oracle(real_minilm), oracle(path), kerf.InferenceSession(path)
+    exact, expected, actual = (session.run(None, feed)[0] for session in sessions)
+    error = np.abs(expected - exact).mean()
+    assert np.abs(actual - exact).mean() < 1.1 * error
+    assert np.abs(actual - expected).mean() < 0.5 * error
 
 
 @pytest.mark.models

@@ -21,6 +21,8 @@ class MatrixProduct {
   void run(const Buffers& buffers, const float* left, const kernels::Epilogue& epilogue = {}) const;
 
  private:
+  /// Of the packed matrix.
+  ElementType type_;
   kernels::Gemm gemm_;
   PackedInput packed_;
   size_t scratch_;

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/arithmetic.h"
+#include "ops/quantization/code_operators.h"
 #include "ops/registry.h"
 #include "tensor/blockwise.h"
 #include "tensor/convert.h"
@@ -101,11 +102,36 @@ struct Piece {
   size_t count;
 };
 
+/// With one scale for all elements, the operators are element-wise.
+Traits traits_of(const Node& node) {
+  const std::optional<Dims>& dims = node.input(kScale)->facts.dims;
+  return {.elementwise = dims && dims->size() <= 1 && product(*dims) == 1};
+}
+
+/// The kernel between float32 and bytes with one scale, or null for any other.
+template <typename From, typename To>
+Kernel per_tensor_kernel(const Preparation& preparation, ElementType floats, ElementType codes,
+                         void (*convert)(kernels::Pixels<const From>, const kernels::Coding&,
+                                         kernels::Pixels<To>, kernels::Extent)) {
+  if (floats != ElementType::Float32 || !is_byte_code(codes) ||
+      preparation.type(kScale) != ElementType::Float32 || preparation.count(kScale) != 1) {
+    return nullptr;
+  }
+  return [=, sweep = RowSweep(preparation, 1)](const Buffers& buffers) {
+    const kernels::Coding coding =
+        coding_of(codes, *buffers.in<float>(kScale), buffers.in<uint8_t>(kZeroPoint));
+    sweep.run(buffers, [&](const RowSweep::Part& part) {
+      convert(part.in<From>(0), coding, part.out<To>(), part.extent);
+    });
+  };
+}
+
 /// What QuantizeLinear and DequantizeLinear share.
 class LinearOperator : public Operator {
  public:
   explicit LinearOperator(const Node& node)
-      : axis_(node.attributes.integer("axis", 1)),
+      : Operator(traits_of(node)),
+        axis_(node.attributes.integer("axis", 1)),
         block_(node.attributes.integer("block_size", 0)),
         stated_type_(static_cast<ElementType>(node.attributes.integer("output_dtype", 0))) {
     if (block_ < 0) fail(ErrorCode::InvalidModel, "its block_size {} is negative", block_);
@@ -221,6 +247,11 @@ class QuantizeLinear final : public LinearOperator {
     const ElementType type = preparation.output().type;
     const ElementType precision =
         precision_ == ElementType::Undefined ? preparation.type(kScale) : precision_;
+    if (precision == ElementType::Float32) {
+      if (Kernel kernel =
+              per_tensor_kernel(preparation, preparation.type(0), type, kernels::quantize))
+        return kernel;
+    }
     return piecewise(preparation, [=, saturates = saturates_](Piece& piece, void* out) {
       divide(piece, precision);
       float* values = piece.values.data();
@@ -271,7 +302,11 @@ class DequantizeLinear final : public LinearOperator {
   }
 
   Kernel prepare(Preparation& preparation) const override {
-    return piecewise(preparation, [type = preparation.output().type](Piece& piece, void* out) {
+    const ElementType type = preparation.output().type;
+    if (Kernel kernel =
+            per_tensor_kernel(preparation, type, preparation.type(0), kernels::dequantize))
+      return kernel;
+    return piecewise(preparation, [type](Piece& piece, void* out) {
       const bool is_direct = type == ElementType::Float32;
       float* values = is_direct ? static_cast<float*>(out) : piece.values.data();
       fill_blockwise(values, piece.count, [&](size_t i) {
@@ -292,38 +327,19 @@ class DynamicQuantizeLinear final : public Operator {
   }
 
   Kernel prepare(Preparation& preparation) const override {
-    return [count = preparation.count(0)](const Buffers& buffers) {
-      const auto* in = buffers.in<float>(0);
-      const auto [low, high] = range_with_zero(in, count);
-      const float scale = low == high ? 1 : (high - low) / 255;
-      const float zero = round_to_even(std::fmin(std::fmax(-low / scale, 0.0F), 255.0F));
-      *buffers.out<float>(1) = scale;
-      *buffers.out<uint8_t>(2) = static_cast<uint8_t>(zero);
-      for_chunks(buffers.team(), count, [&](size_t begin, size_t length) {
-        Chunk values;
-        fill_blockwise(values.data(), length,
-                       [=](size_t i) { return round_to_even(in[begin + i] / scale) + zero; });
-        store_saturated(values.data(), ElementType::UInt8, buffers.out() + begin, length);
-      });
-    };
-  }
-
- private:
-  /// The least and the greatest of the values and 0, without regard to NaN.
-  static std::pair<float, float> range_with_zero(const float* values, size_t count) {
-    constexpr size_t kLanes = 16;
-    std::array<float, kLanes> low{};
-    std::array<float, kLanes> high{};
-    const auto include = [&](size_t lane, float value) {
-      low[lane] = value < low[lane] ? value : low[lane];
-      high[lane] = value > high[lane] ? value : high[lane];
-    };
-    size_t done = 0;
-    for (; done + kLanes <= count; done += kLanes) {
-      for (size_t lane = 0; lane < kLanes; ++lane) include(lane, values[done + lane]);
-    }
-    for (; done < count; ++done) include(0, values[done]);
-    return {std::ranges::min(low), std::ranges::max(high)};
+    return
+        [count = preparation.count(0), sweep = RowSweep(preparation, 1)](const Buffers& buffers) {
+          const auto [low, high] = kernels::range_with_zero(buffers.in<float>(0), count);
+          const float scale = low == high ? 1 : (high - low) / 255;
+          const auto zero =
+              static_cast<uint8_t>(round_to_even(std::fmin(std::fmax(-low / scale, 0.0F), 255.0F)));
+          *buffers.out<float>(1) = scale;
+          *buffers.out<uint8_t>(2) = zero;
+          sweep.run(buffers, [&](const RowSweep::Part& part) {
+            kernels::quantize(part.in<float>(0), {.scale = scale, .zero = zero},
+                              part.out<uint8_t>(), part.extent);
+          });
+        };
   }
 };
 

@@ -1,18 +1,19 @@
 #include <algorithm>
-#include <array>
 #include <bit>
+#include <optional>
+#include <vector>
 
 #include "base/arithmetic.h"
-#include "ops/quantization/tiled_product.h"
+#include "kernels/gemm.h"
+#include "kernels/gemm_tile.h"
+#include "kernels/packing.h"
+#include "ops/linear/packed_input.h"
 #include "ops/registry.h"
-#include "tensor/blockwise.h"
 #include "tensor/shape.h"
 #include "tensor/types.h"
 
 namespace kerf::ops {
 namespace {
-
-using Tile = TiledProduct::Tile;
 
 constexpr size_t kLeft = 0;
 constexpr size_t kCodes = 1;
@@ -21,8 +22,7 @@ constexpr size_t kZeroPoints = 3;
 constexpr size_t kGroupIndices = 4;
 constexpr size_t kBias = 5;
 
-/// Codes are unpacked this many at a time. Every block is a multiple of it.
-constexpr size_t kRun = 16;
+constexpr int64_t kLeastBlock = 16;
 
 /// A transposed matrix, each row of which is blocks of packed codes with a scale and a zero point.
 struct BlockedMatrix {
@@ -30,43 +30,39 @@ struct BlockedMatrix {
   int64_t block_size;
   /// In each row.
   int64_t blocks = 0;
-  bool packs_zero_points = false;
 
   int64_t zero_point_bytes() const { return ceil_divide(blocks, 8 / bits); }
 
-  float zero_point(const Buffers& buffers, size_t row, size_t block) const {
-    if (!buffers.in(kZeroPoints)) return static_cast<float>(1 << (bits - 1));
-    if (!packs_zero_points) return buffers.in<float>(kZeroPoints)[row * blocks + block];
-    const int byte = buffers.in<uint8_t>(kZeroPoints)[row * zero_point_bytes() + block * bits / 8];
-    return static_cast<float>(byte >> (block * bits % 8) & ((1 << bits) - 1));
+  kernels::PanelFormat format() const {
+    return {.type = bits == 2   ? ElementType::UInt2
+                    : bits == 4 ? ElementType::UInt4
+                                : ElementType::UInt8,
+            .block = static_cast<size_t>(block_size)};
   }
 
-  template <size_t Bits>
-  void read(const Buffers& buffers, const Tile& tile, float* out) const {
-    constexpr size_t kPerByte = 8 / Bits;
-    const int block_shift = std::countr_zero(static_cast<uint64_t>(block_size));
-    for (size_t row = tile.first_row; row < tile.first_row + tile.rows; ++row) {
-      const uint8_t* bytes =
-          buffers.in<uint8_t>(kCodes) + (row * blocks * block_size + tile.first_column) / kPerByte;
-      std::array<uint8_t, TiledProduct::kTileDepth> codes;
-      for (size_t done = 0; done < tile.columns; done += kRun, bytes += kRun / kPerByte) {
-        for (size_t i = 0; i < kRun / kPerByte; ++i) {
-#pragma GCC unroll 4
-          for (size_t part = 0; part < kPerByte; ++part)
-            codes[done + i * kPerByte + part] = bytes[i] >> (part * Bits) & ((1 << Bits) - 1);
-        }
-      }
-      for (size_t done = 0; done < tile.columns; done += block_size) {
-        const size_t block = (tile.first_column + done) >> block_shift;
-        const float scale = buffers.in<float>(kScales)[row * blocks + block];
-        const float zero = zero_point(buffers, row, block);
-        fill_blockwise(out + done, std::min<size_t>(block_size, tile.columns - done),
-                       [&](size_t i) { return (codes[done + i] - zero) * scale; });
-      }
-      out += tile.columns;
+  std::vector<float> unpack_zero_points(const uint8_t* bytes, size_t rows) const {
+    std::vector<float> zeros;
+    for (size_t row = 0; row < rows; ++row, bytes += zero_point_bytes()) {
+      for (int64_t bit = 0; bit < blocks * bits; bit += bits)
+        zeros.push_back(static_cast<float>(bytes[bit / 8] >> (bit % 8) & ((1 << bits) - 1)));
     }
+    return zeros;
   }
 };
+
+/// Packs an input that has `words` of 4 bytes for each output column.
+PackedInput pack_column_words(Preparation& preparation, size_t input, size_t words,
+                              size_t columns) {
+  const auto matrix = kernels::MatrixView::dense(words, columns, true);
+  return {preparation, input,
+          fmt::format("word panels {} of {} columns", kernels::vector_unit().panel_width, columns),
+          kernels::packed_size(matrix),
+          [matrix, weight = preparation[input].constant](const void* source, float* packed) {
+            kernels::pack(matrix, sizeof(float), source, packed, [&] {
+              if (weight) weight->release_pages();
+            });
+          }};
+}
 
 /// It computes in float32, which satisfies every accuracy_level.
 class MatMulNBits final : public Operator {
@@ -78,7 +74,7 @@ class MatMulNBits final : public Operator {
         matrix_{.bits = node.attributes.integer("bits", 4),
                 .block_size = node.attributes.required<int64_t>("block_size")} {
     if (depth_ < 0 || columns_ < 0) fail(ErrorCode::InvalidModel, "its K or N is negative");
-    if (matrix_.block_size < int64_t{kRun} ||
+    if (matrix_.block_size < kLeastBlock ||
         !std::has_single_bit(static_cast<uint64_t>(matrix_.block_size))) {
       fail(ErrorCode::InvalidModel, "its block_size is {}, but must be a power of two from 16 on",
            matrix_.block_size);
@@ -126,39 +122,52 @@ class MatMulNBits final : public Operator {
   }
 
   Kernel prepare(Preparation& preparation) const override {
-    BlockedMatrix matrix = matrix_;
-    matrix.packs_zero_points = packs_zero_points(preparation);
-    const auto read = matrix.bits == 2   ? &BlockedMatrix::read<2>
-                      : matrix.bits == 4 ? &BlockedMatrix::read<4>
-                                         : &BlockedMatrix::read<8>;
-    const TiledProduct::Sizes sizes{
-        .rows = element_count(preparation.shape(kLeft), 0, preparation.rank(kLeft) - 1),
-        .columns = static_cast<size_t>(columns_),
-        .depth = static_cast<size_t>(depth_),
-        .right_is_transposed = true};
-    return [=, product = TiledProduct(preparation, sizes)](const Buffers& buffers) {
-      product.run(
-          buffers,
-          [&](const Tile& tile, float* out) {
-            const float* in = buffers.in<float>(kLeft) + tile.first_column;
-            for (size_t row = 0; row < tile.rows; ++row) {
-              std::copy_n(in + (tile.first_row + row) * sizes.depth, tile.columns,
-                          out + row * tile.columns);
-            }
-          },
-          [&](const Tile& tile, float* out) { (matrix.*read)(buffers, tile, out); },
-          buffers.out<float>());
-      const auto* bias = buffers.in<float>(kBias);
-      for (size_t row = 0; bias && row < sizes.rows; ++row) {
-        float* out = buffers.out<float>() + row * sizes.columns;
-        fill_blockwise(out, sizes.columns, [=](size_t i) { return out[i] + bias[i]; });
-      }
+    const auto columns = static_cast<size_t>(columns_);
+    const auto depth = static_cast<size_t>(depth_);
+    const auto blocks = static_cast<size_t>(matrix_.blocks);
+    const kernels::Gemm gemm(
+        {.rows = element_count(preparation.shape(kLeft), 0, preparation.rank(kLeft) - 1),
+         .columns = columns,
+         .run = depth,
+         .format = matrix_.format()},
+        preparation.threads());
+    const PackedInput codes = pack_column_words(
+        preparation, kCodes, preparation.count(kCodes) / columns / sizeof(uint32_t), columns);
+    const PackedInput scales = pack_column_words(preparation, kScales, blocks, columns);
+    const std::optional<PackedInput> zeros = pack_zero_points(preparation);
+    const size_t scratch =
+        preparation.reserve_scratch(gemm.scratch_bytes() * preparation.threads());
+    return [=](const Buffers& buffers) {
+      gemm.run(buffers.team(), buffers.in<float>(kLeft), depth,
+               {.packed = codes.get(buffers),
+                .out = buffers.out<float>(),
+                .out_stride = columns,
+                .epilogue = {.bias = buffers.in<float>(kBias)},
+                .scales = scales.get(buffers),
+                .zeros = zeros ? zeros->get(buffers) : nullptr},
+               buffers.scratch(scratch));
     };
   }
 
  private:
   static bool packs_zero_points(const Operands& inputs) {
     return inputs.has(kZeroPoints) && !is_floating(inputs.type(kZeroPoints));
+  }
+
+  std::optional<PackedInput> pack_zero_points(Preparation& preparation) const {
+    if (!preparation.has(kZeroPoints)) return {};
+    const auto view = kernels::MatrixView::dense(matrix_.blocks, columns_, true);
+    if (!packs_zero_points(preparation))
+      return pack_column_words(preparation, kZeroPoints, view.run, view.columns);
+    return PackedInput(
+        preparation, kZeroPoints,
+        fmt::format("zero point panels {} of {} by {} in {} bits",
+                    kernels::vector_unit().panel_width, view.run, view.columns, matrix_.bits),
+        kernels::packed_size(view), [view, matrix = matrix_](const void* source, float* packed) {
+          const std::vector<float> zeros =
+              matrix.unpack_zero_points(static_cast<const uint8_t*>(source), view.columns);
+          kernels::pack(view, zeros.data(), packed);
+        });
   }
 
   int64_t depth_;

@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.h"
 #include "kernels/gemm.h"
+#include "kernels/packing.h"
 #include "tensor/blockwise.h"
 
 namespace kerf::ops {
@@ -38,19 +39,13 @@ TiledProduct::TiledProduct(Preparation& preparation, const Sizes& sizes) : sizes
   const auto bytes = [](size_t floats) { return round_up(floats, 16) * sizeof(float); };
   right_ = bytes(rows[0] * depths[0]);
   packed_ = right_ + bytes(depths[0] * columns[0]);
-  sums_ = packed_ + bytes(kernels::packed_size(right_view(depths[0], columns[0])));
+  sums_ = packed_ + bytes(kernels::packed_size(kernels::MatrixView::dense(depths[0], columns[0])));
   gemm_scratch_ = sums_ + bytes(rows[0] * columns[0]);
   member_bytes_ = gemm_scratch_ + gemm_bytes;
   scratch_ = preparation.reserve_scratch(member_bytes_ * preparation.threads());
 }
 
-kernels::MatrixView TiledProduct::right_view(size_t depth, size_t columns) const {
-  return kernels::MatrixView::dense(depth, columns, sizes_.right_is_transposed);
-}
-
-template <typename Sum>
-void TiledProduct::run(const Buffers& buffers, Reader left, Reader right, Sum* out) const {
-  using Term = std::conditional_t<std::is_integral_v<Sum>, int32_t, float>;
+void TiledProduct::run(const Buffers& buffers, Reader left, Reader right, uint32_t* out) const {
   const size_t down = ceil_divide(sizes_.rows, kTileRows);
   const size_t across = ceil_divide(sizes_.columns, kTileColumns);
   buffers.team().for_each(sizes_.batch * down * across, [&](size_t task, size_t member) {
@@ -59,9 +54,9 @@ void TiledProduct::run(const Buffers& buffers, Reader left, Reader right, Sum* o
     const size_t column = task % across * kTileColumns;
     const size_t rows = std::min(kTileRows, sizes_.rows - row);
     const size_t columns = std::min(kTileColumns, sizes_.columns - column);
-    Sum* corner = out + (index * sizes_.rows + row) * sizes_.columns + column;
+    uint32_t* corner = out + (index * sizes_.rows + row) * sizes_.columns + column;
     for (size_t line = 0; line < rows; ++line)
-      std::fill_n(corner + line * sizes_.columns, columns, Sum{0});
+      std::fill_n(corner + line * sizes_.columns, columns, 0);
 
     const size_t own = scratch_ + member * member_bytes_;
     const auto floats = [&](size_t offset) { return buffers.scratch<float>(own + offset); };
@@ -69,25 +64,20 @@ void TiledProduct::run(const Buffers& buffers, Reader left, Reader right, Sum* o
     for (size_t done = 0; done < sizes_.depth; done += kTileDepth) {
       const size_t depth = std::min(kTileDepth, sizes_.depth - done);
       left({index, row, rows, done, depth}, floats(0));
-      right(sizes_.right_is_transposed ? Tile{index, column, columns, done, depth}
-                                       : Tile{index, done, depth, column, columns},
-            floats(right_));
-      kernels::pack(right_view(depth, columns), floats(right_), floats(packed_));
+      right({index, done, depth, column, columns}, floats(right_));
+      kernels::pack(kernels::MatrixView::dense(depth, columns), floats(right_), floats(packed_));
       kernels::Gemm({.rows = rows, .columns = columns, .run = depth}, 1)
           .run(alone, floats(0), depth,
                {.packed = floats(packed_), .out = floats(sums_), .out_stride = columns},
                buffers.scratch(own + gemm_scratch_));
       for (size_t line = 0; line < rows; ++line) {
-        Sum* totals = corner + line * sizes_.columns;
+        uint32_t* totals = corner + line * sizes_.columns;
         const float* terms = floats(sums_) + line * columns;
         fill_blockwise(totals, columns,
-                       [=](size_t i) { return totals[i] + static_cast<Term>(terms[i]); });
+                       [=](size_t i) { return totals[i] + static_cast<int32_t>(terms[i]); });
       }
     }
   });
 }
-
-template void TiledProduct::run(const Buffers&, Reader, Reader, float*) const;
-template void TiledProduct::run(const Buffers&, Reader, Reader, uint32_t*) const;
 
 }  // namespace kerf::ops

@@ -1,13 +1,12 @@
 #pragma once
 
 #include "base/function_ref.h"
-#include "kernels/packing.h"
 #include "ops/operands.h"
 
 namespace kerf::ops {
 
-/// A batch of products of quantized matrices. They are decoded to float32 a tile at a time for the
-/// tuned GEMM, so weights stay as small as they are stored.
+/// A batch of products of 8-bit matrices, in any form that an IntegerLayer does not take. They are
+/// decoded to float32 a tile at a time for the tuned GEMM.
 class TiledProduct {
  public:
   /// The sum of this many products of two numbers up to 255 is below 2^24, and so exact in float32.
@@ -18,8 +17,6 @@ class TiledProduct {
     size_t rows;
     size_t columns;
     size_t depth;
-    /// Whether the right-hand matrix is read as `columns` rows of `depth` elements.
-    bool right_is_transposed = false;
   };
 
   /// A rectangle in a matrix of the product number `index`.
@@ -36,14 +33,10 @@ class TiledProduct {
 
   TiledProduct(Preparation& preparation, const Sizes& sizes);
 
-  /// Writes the dense results. `Sum` is float, or uint32_t for the bits of exact int32 sums of
-  /// products of 8-bit differences, which wrap around.
-  template <typename Sum>
-  void run(const Buffers& buffers, Reader left, Reader right, Sum* out) const;
+  /// Writes the dense results. They are the bits of exact int32 sums, which wrap around.
+  void run(const Buffers& buffers, Reader left, Reader right, uint32_t* out) const;
 
  private:
-  kernels::MatrixView right_view(size_t depth, size_t columns) const;
-
   Sizes sizes_;
   /// The places of the parts of a thread's scratch, which starts with the left-hand tile.
   size_t right_ = 0;

@@ -6,7 +6,8 @@
 namespace kerf::ops {
 
 /// The float32 operators that do for channels-last images what the node does for ONNX's. They take
-/// the node's inputs. The convolutions are FusableLayers.
+/// the node's inputs. The convolutions are FusableLayers. A MaxPool and a Resize also take 8-bit
+/// codes.
 OperatorPtr channels_last_convolution(const Node& node);
 OperatorPtr channels_last_transposed_convolution(const Node& node);
 OperatorPtr channels_last_pooling(const Node& node);

@@ -87,6 +87,7 @@ Kernel ConvolutionLayers::prepare(Preparation& preparation) const {
   std::vector<kernels::ConvolutionShape> shapes;
   for_layers(preparation, [&](size_t index, const Operands& layer, ChannelOrder order) {
     shapes.push_back(parts_.layers[index].geometry.resolve(layer, order));
+    shapes.back().filter_type = PackedInput::narrowest_type(layer, 1);
   });
   shapes.front().reads_planes = parts_.input_order == ChannelOrder::First;
   shapes.front().has_prologue = preparation.has(kScale);
@@ -101,8 +102,8 @@ Kernel ConvolutionLayers::prepare(Preparation& preparation) const {
   for (size_t index = 0; index < shapes.size(); ++index) {
     const kernels::Convolution& algorithm = chain->layer(index);
     filters.emplace_back(preparation, weights_of(index), algorithm.filter_layout(),
-                         algorithm.packed_filter_size(),
-                         [chain, index](const void* source, float* packed) {
+                         algorithm.filter_type(), algorithm.packed_filter_size(),
+                         [chain, index](const void* source, void* packed) {
                            chain->layer(index).pack_filter(source, packed);
                          });
     biases.push_back(weights_of(index) + 1);
@@ -125,7 +126,7 @@ Kernel ConvolutionLayers::prepare(Preparation& preparation) const {
     operands.prologue.scale = buffers.in<float>(kScale);
     operands.prologue.shift = buffers.in<float>(kShift);
     for (size_t index = 0; index <= last; ++index) {
-      operands.layers[index].filter = filters[index].get(buffers);
+      operands.layers[index].filter = filters[index].get<void>(buffers);
       operands.layers[index].epilogue.bias = buffers.in<float>(biases[index]);
     }
     operands.layers[last].epilogue.residual = buffers.in<float>(kResidual);

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <limits>
 
+#include "ops/quantization/code_operators.h"
 #include "ops/registry.h"
 #include "ops/spatial/channels_last.h"
 #include "ops/spatial/sliding_window.h"
@@ -84,26 +85,51 @@ Kernel float64_average_kernel(const Preparation& preparation, const kernels::Win
                       });
 }
 
-void pool(Team& team, Pooling pooling, const kernels::Window& window, size_t channels,
-          kernels::Pixels<const float> in, kernels::Pixels<float> out) {
-  const size_t row_cost = static_cast<size_t>(window.width.output) * channels * window.taps() / 2;
-  team.for_ranges(window.output_rows(), row_cost, [&](size_t begin, size_t end) {
-    for (size_t row = begin; row < end; ++row)
-      kernels::pool_row(pooling, window, channels, in, out, row);
-  });
-}
+/// Pools channels-last pixels of float32, or takes the maximum of 8-bit codes.
+struct Pooler {
+  Pooling pooling;
+  ElementType type;
+  size_t channels;
+
+  template <typename Bytes>
+  struct Image {
+    Bytes* data;
+    /// In elements.
+    size_t stride;
+
+    template <typename T>
+    kernels::Pixels<T> as() const {
+      return {static_cast<T*>(data), stride};
+    }
+  };
+
+  void run(Team& team, const kernels::Window& window, Image<const void> in, Image<void> out) const {
+    const size_t row_cost = static_cast<size_t>(window.width.output) * channels *
+                            element_size(type) * window.taps() / 8;
+    team.for_ranges(window.output_rows(), row_cost, [&](size_t begin, size_t end) {
+      for (size_t row = begin; row < end; ++row) {
+        if (type == ElementType::Float32) {
+          kernels::pool_row(pooling, window, channels, in.as<const float>(), out.as<float>(), row);
+        } else {
+          kernels::pool_code_row(window, channels, flip_of(type), in.as<const uint8_t>(),
+                                 out.as<uint8_t>(), row);
+        }
+      }
+    });
+  }
+};
 
 Kernel channels_last_kernel(Preparation& preparation, Pooling pooling,
                             const kernels::Window& window) {
   const auto channels = static_cast<size_t>(preparation.output().shape.back());
   const size_t in_stride = preparation.row_stride(0);
   const size_t out_stride = preparation.output().row_stride;
+  const Pooler pooler{pooling, preparation.type(0), channels};
   constexpr int64_t kLeastSeparatedKernel = 5;
   if (std::min(window.height.kernel / window.height.stride,
                window.width.kernel / window.width.stride) < kLeastSeparatedKernel) {
     return [=](const Buffers& buffers) {
-      pool(buffers.team(), pooling, window, channels, {buffers.in<float>(0), in_stride},
-           {buffers.out<float>(), out_stride});
+      pooler.run(buffers.team(), window, {buffers.in(0), in_stride}, {buffers.out(), out_stride});
     };
   }
   // Large windows that overlap, as in spatial pyramids, are pooled across and then down.
@@ -113,13 +139,11 @@ Kernel channels_last_kernel(Preparation& preparation, Pooling pooling,
   const kernels::Window down{window.batch, window.depth, window.height,
                              unchanged(window.width.output)};
   const size_t scratch = preparation.reserve_scratch(
-      checked_multiply(across.output_pixels(), channels * sizeof(float)));
+      checked_multiply(across.output_pixels(), channels * element_size(pooler.type)));
   return [=](const Buffers& buffers) {
-    auto* const lines = buffers.scratch<float>(scratch);
-    pool(buffers.team(), pooling, across, channels, {buffers.in<float>(0), in_stride},
-         {lines, channels});
-    pool(buffers.team(), pooling, down, channels, {lines, channels},
-         {buffers.out<float>(), out_stride});
+    std::byte* const lines = buffers.scratch(scratch);
+    pooler.run(buffers.team(), across, {buffers.in(0), in_stride}, {lines, channels});
+    pooler.run(buffers.team(), down, {lines, channels}, {buffers.out(), out_stride});
   };
 }
 
@@ -152,6 +176,7 @@ class Pool final : public Operator {
   Kernel prepare(Preparation& preparation) const override {
     const ImageDims image = ImageDims::of(preparation.dims(0), order_);
     const kernels::Window window = window_.resolve(image, window_.kernel_shape());
+    if (order_ == ChannelOrder::Last) return channels_last_kernel(preparation, pooling_, window);
     if (preparation.type(0) != ElementType::Float32 || preparation.has_output(1)) {
       if (pooling_ != Pooling::Maximum)
         return float64_average_kernel(preparation, window, pooling_ == Pooling::AverageWithPadding);
@@ -159,7 +184,6 @@ class Pool final : public Operator {
         return maximum_kernel<T>(preparation, window, is_column_major_);
       });
     }
-    if (order_ == ChannelOrder::Last) return channels_last_kernel(preparation, pooling_, window);
     return prepare_transposed(Pool(window_, pooling_, ChannelOrder::Last), preparation);
   }
 

@@ -22,7 +22,7 @@ std::optional<Formula> formula_of(const Node& node) {
 
 bool is_chain(const Node* node) {
   return node && node->lowered && node->lowered->traits().elementwise &&
-         node->lowered->traits().strided_output;
+         node->lowered->traits().strided_output && match::is_float32(node->output());
 }
 
 /// Whether broadcasting is known to repeat the value, so that it is cheaper to compute apart.

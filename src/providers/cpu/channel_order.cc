@@ -5,6 +5,7 @@
 
 #include "ops/bound_operator.h"
 #include "ops/movement/transpose.h"
+#include "ops/quantization/code_operators.h"
 #include "passes/match.h"
 
 namespace kerf::cpu {
@@ -68,6 +69,8 @@ Value* to_first_form(Patch& patch, Value* value, size_t rank) {
 }
 
 bool needs_channels_last(const Node& node) {
+  if (node.is("MaxPool") && ops::is_byte_code(node.input(0)->facts.type))
+    return node.outputs().size() == 1 && is_image(node.input(0));
   return (node.is("Conv") || node.is("ConvTranspose") || node.is("MaxPool") ||
           node.is("AveragePool")) &&
          node.outputs().size() == 1 && match::is_float32(node.input(0)) && is_image(node.input(0));

@@ -8,6 +8,7 @@
 #include "ops/integer_list.h"
 #include "ops/movement/transpose.h"
 #include "ops/normalization/group_statistics.h"
+#include "ops/quantization/code_operators.h"
 #include "ops/spatial/channels_last.h"
 #include "passes/match.h"
 #include "passes/rewrite.h"
@@ -66,12 +67,14 @@ class Mover {
   bool follow_first_input() {
     if (node_.is("Split")) return move_split();
     if (node_.is("Slice")) return move_slice();
-    if (!match::is_float32(node_.input(0))) return false;
+    const bool has_codes = ops::is_byte_code(node_.input(0)->facts.type);
+    if (!has_codes && !match::is_float32(node_.input(0))) return false;
     if (node_.is("Pad")) return move_pad();
     if (node_.is("Resize") || node_.is("Upsample")) {
       // If the result must be transposed anyway, that is cheaper before it is enlarged.
       return is_wanted_last(node_.output(), true) && replace_by(ops::channels_last_resize(node_));
     }
+    if (has_codes) return false;
     if (node_.is("InstanceNormalization") || node_.is("GroupNormalization"))
       return replace_normalization(patch_, node_, inputs_, ops::Grouping::of(node_));
     if (node_.is("LayerNormalization")) return move_layer_normalization();

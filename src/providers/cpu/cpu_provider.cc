@@ -9,6 +9,7 @@
 #include "providers/cpu/epilogues.h"
 #include "providers/cpu/narrow_floats.h"
 #include "providers/cpu/patterns.h"
+#include "providers/cpu/quantized.h"
 #include "providers/cpu/relayouts.h"
 
 namespace kerf {
@@ -22,6 +23,7 @@ Graph CpuProvider::compile(Graph piece) const {
     simplify(piece);
   // Each stage needs the one before to be complete: a pattern is absorbed only once the nodes that
   // it has made needless are gone.
+  cpu::lower_quantized(piece);
   cpu::fuse_patterns(piece);
   cpu::move_channels_last(piece);
   cpu::fuse_relayouts(piece);

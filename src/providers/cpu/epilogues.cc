@@ -1,10 +1,13 @@
 #include "providers/cpu/epilogues.h"
 
+#include <algorithm>
 #include <array>
+
 #include "ops/bound_operator.h"
 #include "ops/linear/dense_layer.h"
 #include "passes/match.h"
 #include "passes/rewrite.h"
+#include "providers/cpu/integer_layers.h"
 #include "providers/cpu/lowered.h"
 
 namespace kerf::cpu {
@@ -13,11 +16,11 @@ namespace {
 using ops::FusableLayer;
 using ops::Fusion;
 
-/// The fusable layer that computes a value, if one does.
+/// The fusable layer that computes a value of float32, if one does.
 class Layer {
  public:
   explicit Layer(const Value* value)
-      : node_(value ? value->producer() : nullptr),
+      : node_(match::is_float32(value) ? value->producer() : nullptr),
         op_(node_ ? dynamic_cast<const FusableLayer*>(node_->lowered.get()) : nullptr) {}
 
   explicit operator bool() const { return op_ != nullptr; }
@@ -30,7 +33,7 @@ class Layer {
   /// Replaces the matched node by this layer, with another epilogue and perhaps one more input.
   bool extend(Patch& patch, const Fusion& fusion, size_t input = 0, Value* value = nullptr) const {
     std::vector<Value*> inputs(node_->inputs().begin(), node_->inputs().end());
-    inputs.resize(FusableLayer::kResidual + 1);
+    inputs.resize(std::max(inputs.size(), FusableLayer::kResidual + 1));
     if (value) inputs[input] = value;
     patch.absorb(node_);
     return patch.replace_with(patch.add(lowered(node_->op_type, op_->with(fusion)), inputs));
@@ -90,7 +93,8 @@ bool fuse_activation(const Node& node, Patch& patch) {
 }  // namespace
 
 void fuse_epilogues(Graph& graph) {
-  constexpr std::array kRules = {lower_dense, fuse_bias, fuse_residual, fuse_activation};
+  constexpr std::array kRules = {lower_dense,     fuse_factor,       fuse_bias,  fuse_residual,
+                                 fuse_activation, fuse_quantization, fuse_lookup};
   rewrite(graph, kRules);
 }
 

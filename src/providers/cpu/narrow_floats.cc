@@ -55,8 +55,11 @@ class Widener {
  private:
   bool should_widen(const Node& node) const {
     const auto is_computed_wide = [&](const Value* input) { return rounded_.contains(input); };
+    const bool casts_weight =
+        node.is("Cast") && is_narrow(node.input(0)) && node.input(0)->facts.constant;
     return computes_smoothly(node) ||
-           (std::ranges::any_of(node.inputs(), is_computed_wide) && takes_either_type(node));
+           ((casts_weight || std::ranges::any_of(node.inputs(), is_computed_wide)) &&
+            takes_either_type(node));
   }
 
   /// Replaces the node, and returns the position after what stands for it.

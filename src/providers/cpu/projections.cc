@@ -4,9 +4,11 @@
 #include <cmath>
 
 #include "ops/attention/fused_attention.h"
+#include "ops/widening.h"
 #include "passes/match.h"
 #include "providers/cpu/lowered.h"
 #include "tensor/convert.h"
+#include "tensor/types.h"
 
 namespace kerf::cpu {
 namespace {
@@ -21,6 +23,8 @@ struct Projection {
 
   int64_t depth() const { return weights->shape()[is_transposed ? 1 : 0]; }
   int64_t columns() const { return weights->shape()[is_transposed ? 0 : 1]; }
+
+  bool stays_narrow() const { return narrowest(weights) != weights; }
 
   /// Absorbs the nodes, and adds one in their place.
   Value* add_to(Patch& patch) const {
@@ -98,20 +102,28 @@ WeightPtr joined_weights(const std::vector<Projection>& parts, int64_t columns) 
       first.is_transposed ? Shape{columns, first.depth()} : Shape{first.depth(), columns};
   const size_t lines = first.is_transposed ? 1 : first.depth();
   std::vector<WeightPtr> sources;
-  for (const Projection& part : parts) sources.push_back(part.weights);
+  const bool is_narrow = std::ranges::all_of(parts, [&](const Projection& part) {
+    return part.stays_narrow() &&
+           narrowest(part.weights)->type() == narrowest(first.weights)->type();
+  });
+  for (const Projection& part : parts)
+    sources.push_back(is_narrow ? narrowest(part.weights) : part.weights);
+  const ElementType type = sources[0]->type();
   const auto compute = [=](const std::vector<Tensor>& matrices) {
-    Tensor result(ElementType::Float32, shape);
-    auto out = result.mutable_values<float>().begin();
+    Tensor result(type, shape);
+    auto* out = static_cast<std::byte*>(result.mutable_data());
     for (size_t line = 0; line < lines; ++line) {
       for (const Tensor& matrix : matrices) {
-        const size_t length = matrix.size() / lines;
-        out = std::ranges::copy(matrix.values<float>().subspan(line * length, length), out).out;
+        const size_t length = matrix.size() / lines * element_size(type);
+        out =
+            std::copy_n(static_cast<const std::byte*>(matrix.data()) + line * length, length, out);
       }
     }
     return result;
   };
-  return Weight::derived(ElementType::Float32, shape,
-                         first.is_transposed ? "joined rows" : "joined columns", sources, compute);
+  const WeightPtr joined = Weight::derived(
+      type, shape, first.is_transposed ? "joined rows" : "joined columns", sources, compute);
+  return is_narrow ? widened(Facts::of(joined)).constant : joined;
 }
 
 WeightPtr joined_biases(const std::vector<Projection>& parts, int64_t columns) {
@@ -153,7 +165,8 @@ bool fold_projection_scale(const Node& node, Patch& patch) {
   if (uses.size() != 1 || !uses[0].node->is("Add")) return false;
   return match::either_order(&node, [&](const Value* sums, const Value* scale) {
     std::optional<Projection> projection = projection_of(sums);
-    if (!projection || !(match::scalar(scale, sums) || match::is_row_constant(scale, sums)))
+    if (!projection || projection->stays_narrow() ||
+        !(match::scalar(scale, sums) || match::is_row_constant(scale, sums)))
       return false;
     const WeightPtr& factors = scale->facts.constant;
     if (!std::ranges::all_of(to_vector<float>(factors->values()),
