@@ -6,6 +6,7 @@ the median of an engine's runs. The first and the last results are compared with
 the exit status is 1 if any of Kerf's is off by more than 1e-4.
 
 The memory suite measures peaks, start-up, budgets and leaks instead, beside ONNX Runtime alone.
+The precision suite has quantized and float16 models, and reports errors in place of judging them.
 """
 
 import argparse
@@ -16,14 +17,14 @@ from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import memory, models, tables
+from bench import memory, models, precision, tables
 from bench.engines import ENGINES, HELD_TO_AVX2, TITLES
 from bench.measure import Engines, Figures, measure
 from bench.workloads import SUITES, WORKLOADS
 
 TOLERANCE = 1e-4
 PEERS = [engine for engine in ENGINES if engine != "kerf"]
-MEMBERS = {**SUITES, "memory": memory.MODELS}
+MEMBERS = {**SUITES, "memory": memory.MODELS, "precision": precision.MODELS}
 
 Measured = Mapping[str, Mapping[str, Figures]]
 """By workload and by engine."""
@@ -137,6 +138,8 @@ def main() -> None:
         print(f"\n## The {suite} suite", flush=True)
         if suite == "memory":
             agrees &= memory.run_suite(names, arguments.rounds, arguments.seconds, TOLERANCE)
+        elif suite == "precision":
+            precision.run_suite(names, arguments.threads, arguments.seconds)
         else:
             with tempfile.TemporaryDirectory() as folder:
                 agrees &= run_suite(suite, prepare_files(names, Path(folder)), engines, arguments)
