@@ -105,7 +105,7 @@ def check_cryptography(trial: Trial, program: Path) -> None:
     trial.run(program, "keygen", "-o", "b.pem")
     for key in ("a.pem", "b.pem"):
         trial.run(program, "seal", "model.onnx", "--key", key)
-        trial.run(program, "verify", "model.onnx", "--public-key", key)
+        trial.run(program, "verify", "model.onnx", "--key", key)
     trial.run(
         program, "verify", "model.onnx", "--md5", trial.run("md5sum", "model.onnx").split()[0]
     )
