@@ -237,7 +237,7 @@ struct IntegerTiles {
         }
         words += sizeof(int32_t);
       };
-      for (const char* const last = words + row_bytes; words != last;) {
+      for (size_t steps = product.padded_depth / kIntegerStep; steps > 0; --steps) {
         prefetch.advance();
         add_word();
         if constexpr (kDepth < kIntegerStep) add_word();

@@ -99,6 +99,13 @@ def test_scales_along_the_depth_are_applied_to_the_weights(dtype):
     check(g, g.MatMul(g.data(9, 30), g.weights_of(30, 30, axis=0)))
 
 
+def test_a_sum_that_would_overflow_is_taken_in_floats():
+    g = Quantized(np.uint8)
+    largest = np.full((1, 40000), 255, np.uint8)
+    x = g.DequantizeLinear(g.input(largest), 1 / 256)
+    check(g, g.MatMul(x, g.DequantizeLinear(largest.T, 1 / 256)), tolerance=1e-3)
+
+
 @both_types
 def test_an_activation_between_codes_is_a_table_of_its_layer(dtype):
     g = Quantized(dtype)

@@ -1,6 +1,7 @@
 #include "providers/cpu/integer_layers.h"
 
 #include <algorithm>
+#include <cstdint>
 
 #include "ops/quantization/integer_layer.h"
 #include "passes/match.h"
@@ -56,6 +57,13 @@ struct IntegerDraft {
     return dims && dims->size() > axes_after && dims->size() <= rank() &&
            dims->end()[-1 - static_cast<ptrdiff_t>(axes_after)] == channels() &&
            product(*dims) == channels();
+  }
+
+  /// Whether no codes can make a sum wrap around.
+  bool fits_sums() const {
+    constexpr size_t kMostDepth = INT32_MAX / (UINT8_MAX * UINT8_MAX);
+    return inputs[1]->facts.constant->size() / static_cast<size_t>(channels().number()) <=
+           kMostDepth;
   }
 
   size_t rank() const { return inputs[0]->facts.dims.value().size(); }
@@ -131,7 +139,7 @@ bool lower_dequantized_layer(const Node& node, Patch& patch) {
   if (!data || !weights) return false;
   std::optional<IntegerDraft> draft = IntegerDraft::like(node, data->input(0), weights->input(0));
   Value* bias = node.input(2);
-  if (!draft || !scales_along(*weights, draft->channel_axis()) ||
+  if (!draft || !draft->fits_sums() || !scales_along(*weights, draft->channel_axis()) ||
       (bias && !draft->has_one_per_channel(bias))) {
     return false;
   }
