@@ -95,7 +95,7 @@ size_t level2_cache_bytes() {
 }
 
 bool has_byte_dot_product() {
-  static const bool kHas = [] {
+  static const bool has_it = [] {
 #ifdef __x86_64__
     return __builtin_cpu_supports("avx512vnni") != 0;
 #elif defined(__aarch64__) && defined(__linux__)
@@ -108,7 +108,7 @@ bool has_byte_dot_product() {
     return false;
 #endif
   }();
-  return kHas;
+  return has_it;
 }
 
 size_t current_resident_bytes() {

@@ -267,7 +267,7 @@ class IntegerDepthwise final : public IntegerConvolution {
     const size_t tasks = std::min(rows, team.size());
     team.for_each(tasks, [&](size_t task, size_t member) {
       convolve(operands, filter, finisher, rows * task / tasks, rows * (task + 1) / tasks,
-               reinterpret_cast<float*>(scratch.part(member)));
+               scratch.part(member));
     });
   }
 
@@ -302,14 +302,15 @@ class IntegerDepthwise final : public IntegerConvolution {
   }
 
   void convolve(const Operands& operands, const float* filter, const SumFinisher& finisher,
-                size_t begin, size_t end, float* ring) const {
+                size_t begin, size_t end, std::byte* scratch) const {
     const Window& window = shape_.window;
     const size_t channels = shape_.in_channels;
     const int64_t width = window.width.input;
     const auto pixels = static_cast<size_t>(window.width.output);
     const Pixels<const uint8_t> image{operands.in, shape_.in_stride};
     const Coding steps{.zero = operands.in_coding.zero, .flip = operands.in_coding.flip};
-    float* const sums = ring + ring_bytes() / sizeof(float);
+    auto* const ring = reinterpret_cast<float*>(scratch);
+    auto* const sums = reinterpret_cast<float*>(scratch + ring_bytes());
     ConvolutionShape dense = shape_;
     dense.in_stride = channels;
 

@@ -96,8 +96,7 @@ size_t TransposedConvolution::packed_filter_size() const {
          (method_ == Method::Depthwise ? matrix_.columns : packed_size(matrix_));
 }
 
-void TransposedConvolution::pack_filter(const void* filter, void* to) const {
-  auto* const packed = static_cast<float*>(to);
+void TransposedConvolution::pack_filter(const void* filter, void* packed) const {
   const size_t taps = shape_.window.taps();
   if (method_ == Method::Depthwise) {
     transpose_words(filter, taps, packed, channels(), channels(), taps);
@@ -114,7 +113,7 @@ void TransposedConvolution::pack_filter(const void* filter, void* to) const {
     }
     for (size_t set = 0; set < line_sets(); ++set) {
       pack(matrix, by_taps.data() + set * matrix.columns,
-           packed + (set * shape_.groups + group) * packed_size(matrix));
+           static_cast<float*>(packed) + (set * shape_.groups + group) * packed_size(matrix));
     }
   }
 }
