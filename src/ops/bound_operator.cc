@@ -92,6 +92,12 @@ Kernel BoundOperator::prepare(Preparation& preparation) const {
   };
   if (std::ranges::all_of(preparation.outputs(), is_empty)) return nullptr;
   return explained(preparation.all(), [&] {
+    // A shape that is only declared has not been held to the limits, on which kernels rely.
+    for (const Facts* input : preparation.all()) {
+      if (const std::optional<Shape> shape = input ? input->shape() : std::nullopt)
+        element_count(*shape);
+    }
+    for (const Result& output : preparation.outputs()) element_count(output.shape);
     try {
       const bool widens = operator_->traits().widens && has_narrow_floats(preparation);
       return widens ? prepare_widened(*operator_, preparation) : operator_->prepare(preparation);
