@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "ops/built_families.h"
 #include "ops/selection.h"
 
 namespace kerf {
@@ -14,23 +15,10 @@ namespace ops {
 #undef FAMILY
 }  // namespace ops
 
-namespace {
-
-/// cmake/Operators.cmake may name the families to keep. The linker drops the others' code.
-constexpr bool is_selected([[maybe_unused]] std::string_view spaced_family) {
-#ifdef KERF_FAMILIES
-  return std::string_view(" " KERF_FAMILIES " ").find(spaced_family) != std::string_view::npos;
-#else
-  return true;
-#endif
-}
-
-}  // namespace
-
 void refuse_if_left_out(const Operation& operation) {
   std::string left_out;
 #define FAMILY(name, operators, parts) \
-  if constexpr (!is_selected(" " #name " ")) left_out += " " operators;
+  if constexpr (!is_built(#name)) left_out += " " operators;
 #include "ops/families.inc"  // NOLINT(readability-duplicate-include)
 #undef FAMILY
   const std::string name =
@@ -67,7 +55,7 @@ Registry& Registry::global() {
   static Registry& registry = []() -> Registry& {
     Registry& all = *new Registry;
 #define FAMILY(name, operators, parts) \
-  if constexpr (is_selected(" " #name " ")) ops::register_##name(all);
+  if constexpr (is_built(#name)) ops::register_##name(all);
 #include "ops/families.inc"  // NOLINT(readability-duplicate-include)
 #undef FAMILY
     return all;

@@ -23,7 +23,7 @@ Graph CpuProvider::compile(Graph piece) const {
     simplify(piece);
   // Each stage needs the one before to be complete: a pattern is absorbed only once the nodes that
   // it has made needless are gone.
-  cpu::lower_quantized(piece);
+  if constexpr (cpu::kHasQuantization) cpu::lower_quantized(piece);
   cpu::fuse_patterns(piece);
   cpu::move_channels_last(piece);
   cpu::fuse_relayouts(piece);

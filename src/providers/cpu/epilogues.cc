@@ -9,6 +9,7 @@
 #include "passes/rewrite.h"
 #include "providers/cpu/integer_layers.h"
 #include "providers/cpu/lowered.h"
+#include "providers/cpu/quantized.h"
 
 namespace kerf::cpu {
 namespace {
@@ -93,9 +94,12 @@ bool fuse_activation(const Node& node, Patch& patch) {
 }  // namespace
 
 void fuse_epilogues(Graph& graph) {
-  constexpr std::array kRules = {lower_dense,     fuse_factor,       fuse_bias,  fuse_residual,
-                                 fuse_activation, fuse_quantization, fuse_lookup};
-  rewrite(graph, kRules);
+  if constexpr (kHasQuantization) {
+    rewrite(graph, std::array{lower_dense, fuse_factor, fuse_bias, fuse_residual, fuse_activation,
+                              fuse_quantization, fuse_lookup});
+  } else {
+    rewrite(graph, std::array{lower_dense, fuse_bias, fuse_residual, fuse_activation});
+  }
 }
 
 }  // namespace kerf::cpu

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "ops/built_families.h"
 #include "providers/cpu/activation_fusion.h"
 #include "providers/cpu/attention_fusion.h"
 #include "providers/cpu/normalization_fusion.h"
@@ -21,14 +22,16 @@ void fuse_patterns(Graph& graph) {
                                      fuse_normalization_scale,
                                      fuse_normalization_bias,
                                      reshape_before_projection};
-  constexpr std::array kAttention = {fuse_rotary_embedding, fuse_attention, fuse_head_merging};
-  constexpr std::array kProjections = {join_projections, fold_projection_scale};
   // Exporters ask for the shapes of inner tensors, and a rule cannot absorb what has other readers.
   rewrite(graph, kFunctions);
   collapse_shape_arithmetic(graph);
-  rewrite(graph, kAttention);
-  collapse_shape_arithmetic(graph);
-  rewrite(graph, kProjections);
+  if constexpr (is_built("matmul")) {
+    constexpr std::array kAttention = {fuse_rotary_embedding, fuse_attention, fuse_head_merging};
+    constexpr std::array kProjections = {join_projections, fold_projection_scale};
+    rewrite(graph, kAttention);
+    collapse_shape_arithmetic(graph);
+    rewrite(graph, kProjections);
+  }
 }
 
 }  // namespace kerf::cpu

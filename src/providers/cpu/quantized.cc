@@ -15,17 +15,18 @@ void lower_quantized(Graph& graph) {
     return node.is("DequantizeLinear") || node.is("MatMulInteger") || node.is("ConvInteger");
   };
   if (std::ranges::none_of(graph.nodes(), is_quantized)) return;
-  constexpr std::array kRules = {transpose_weight_codes,
-                                 move_codes,
-                                 lower_dequantized_layer,
-                                 lower_integer_product,
-                                 fuse_factor,
-                                 tabulate,
-                                 add_codes,
-                                 join_codes,
-                                 multiply_by_codes};
+  // Static tables get sections of their own, which the linker can drop from a small build.
+  static constexpr std::array kRules = {transpose_weight_codes,
+                                        move_codes,
+                                        lower_dequantized_layer,
+                                        lower_integer_product,
+                                        fuse_factor,
+                                        tabulate,
+                                        add_codes,
+                                        join_codes,
+                                        multiply_by_codes};
   rewrite(graph, kRules);
-  constexpr std::array kRemains = {dequantize_filter, fold_constants};
+  static constexpr std::array kRemains = {dequantize_filter, fold_constants};
   rewrite(graph, kRemains);
 }
 
