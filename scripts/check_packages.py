@@ -201,7 +201,7 @@ def check_yolo_alone(trial: Trial, _dist: Path) -> None:
     )
     program = install_small_build(trial, "package-yolo", MOST_YOLO_LIBRARY_BYTES, *definitions)
     other = ROOT / "tests/cases/scan-reads-outer-weights/model.onnx"
-    trial.require_refusal("built without the operator 'Scan'", program, other)
+    trial.require_refusal("built without the operator 'Neg'", program, other)
     trial.require_refusal("without OpenSSL", program, "model.onnx", "--sha256", "0" * 64)
     encrypted = ROOT / "tests/encrypted/format-1/with-key.enc"
     trial.environment["KERF_KEY"] = "0" * 64
