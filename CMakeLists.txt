@@ -43,6 +43,7 @@ include(cmake/Compiling.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Exports.cmake)
 include(cmake/Operators.cmake)
+include(cmake/Providers.cmake)
 include(cmake/Viewer.cmake)
 
 add_library(kerf_warnings INTERFACE)

@@ -25,6 +25,7 @@ class Bench final : public Command {
     session_.declare_stages(arguments);
     arguments.flag("--stream", streams_, "Also measure the throughput with the stages overlapped");
     arguments.example("kerf bench model.onnx --threads 2 --profile trace.json");
+    arguments.example("kerf bench model.onnx --provider vulkan,xnnpack");
   }
 
   void run() override {

@@ -48,6 +48,7 @@ class CompareCommand final : public Command {
     arguments.text("--b-opt-level", "none|basic|all", second_level_, "Another level for B");
     arguments.integer("--b-threads", second_threads_, 0, "Other threads for B");
     arguments.text("--b-memory", "SIZE", second_memory_, "Another memory budget for B");
+    arguments.text("--b-precision", "fp32|bf16", second_precision_, "Another precision for B");
     arguments.flag("--json", json_, "Print JSON");
     arguments.example("kerf compare model.onnx half.onnx");
     arguments.example("kerf compare model.onnx -i image.npy --expect from_pytorch.npz");
@@ -56,7 +57,8 @@ class CompareCommand final : public Command {
 
   void run() override {
     const bool has_second = !second_.empty() || !second_providers_.empty() ||
-                            !second_level_.empty() || second_threads_ || !second_memory_.empty();
+                            !second_level_.empty() || second_threads_ || !second_memory_.empty() ||
+                            !second_precision_.empty();
     if (has_second != expected_.empty()) {
       fail_on_usage(
           "say what to compare with: either a second model or --b- options, or --expect FILE");
@@ -82,6 +84,7 @@ class CompareCommand final : public Command {
     if (!second_level_.empty()) options.optimization = parse_level(second_level_);
     if (second_threads_) options.threads = *second_threads_;
     if (!second_memory_.empty()) options.memory_budget = parse_size(second_memory_);
+    if (!second_precision_.empty()) options.precision = parse_precision(second_precision_);
     return options;
   }
 
@@ -95,6 +98,7 @@ class CompareCommand final : public Command {
   std::string second_level_;
   std::optional<int> second_threads_;
   std::string second_memory_;
+  std::string second_precision_;
   bool skips_search_ = false;
   bool json_ = false;
 };

@@ -22,6 +22,7 @@ class Info final : public Command {
     session_.declare_engine(arguments);
     arguments.example("kerf info model.onnx --dim batch=8 --nodes");
     arguments.example("kerf info model.onnx --weights '*attention*.bias'");
+    arguments.example("kerf info model.onnx --provider vulkan,xnnpack");
   }
 
   void run() override {
@@ -30,6 +31,7 @@ class Info final : public Command {
                                                    .lists_nodes = lists_nodes_,
                                                    .session = session_.resolve(),
                                                    .weights = weights_});
+    print_warnings(summary.warnings);
     std::cout << (model_.json ? to_json(summary) : to_text(summary));
   }
 

@@ -79,7 +79,13 @@ void SessionArguments::declare_engine(Arguments& arguments) {
   arguments.integer("--threads", threads_, 0, "Threads of a run (default: every core)");
   arguments.text("--opt-level", "none|basic|all", level_,
                  "How far the graph is rewritten (default all)");
-  arguments.texts("--provider", "NAME,...", providers_, "Providers, in order of preference");
+  arguments.texts("--provider", "NAME,...", providers_,
+                  "In order of preference: vulkan, xnnpack, onnxruntime:NAME, cpu");
+  arguments.texts("--provider-option", "PROVIDER.KEY=VALUE", provider_options_,
+                  "An option of one provider");
+  arguments.flag("--strict-providers", strict_providers_, "Fail if a provider is not available");
+  arguments.text("--precision", "fp32|bf16", precision_,
+                 "What matrix products and convolutions multiply in (default fp32)");
 }
 
 void SessionArguments::declare(Arguments& arguments) {
@@ -100,16 +106,20 @@ void SessionArguments::declare_stages(Arguments& arguments) {
 }
 
 SessionOptions SessionArguments::resolve() const {
-  return {.threads = threads_.value_or(0),
-          .optimization = parse_level(level_),
-          .providers = split_lists(providers_),
-          .memory_budget = parse_size(memory_),
-          .cache_dir = cache_,
-          .enable_profiling = !profile_.empty(),
-          .profile_file = profile_,
-          .one_stage_at_a_time = one_stage_at_a_time_,
-          .checks_digests = checks_digests_,
-          .trust = {sha256_, public_key_.resolve(), secret_.resolve()}};
+  SessionOptions options{.threads = threads_.value_or(0),
+                         .optimization = parse_level(level_),
+                         .providers = split_lists(providers_),
+                         .memory_budget = parse_size(memory_),
+                         .cache_dir = cache_,
+                         .enable_profiling = !profile_.empty(),
+                         .profile_file = profile_,
+                         .one_stage_at_a_time = one_stage_at_a_time_,
+                         .checks_digests = checks_digests_,
+                         .trust = {sha256_, public_key_.resolve(), secret_.resolve()},
+                         .precision = parse_precision(precision_),
+                         .strict_providers = strict_providers_};
+  for (const std::string& option : provider_options_) add_provider_option(option, options);
+  return options;
 }
 
 OptimizationLevel parse_level(const std::string& name) {

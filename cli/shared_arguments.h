@@ -51,6 +51,9 @@ class SessionArguments {
   std::optional<int> threads_;
   std::string level_ = "all";
   std::vector<std::string> providers_;
+  std::vector<std::string> provider_options_;
+  bool strict_providers_ = false;
+  std::string precision_ = "fp32";
   std::string memory_ = "0";
   std::string cache_;
   std::string profile_;

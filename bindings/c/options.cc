@@ -39,6 +39,12 @@ void take_session_option(const Option& option, SessionOptions& session) {
     session.optimization = optimization_level(option);
   } else if (name == "provider") {
     session.providers.push_back(value);
+  } else if (name == "provider_option") {
+    add_provider_option(value, session);
+  } else if (name == "strict_providers") {
+    session.strict_providers = option.flag();
+  } else if (name == "precision") {
+    session.precision = parse_precision(value);
   } else if (name == "memory_budget") {
     session.memory_budget = value == "0" ? 0 : parse_size(value);
   } else if (name == "cache_dir") {

@@ -31,6 +31,12 @@ OptimizationLevel optimization_for(GraphOptimizationLevel level) {
   reject("there is no optimization level " + std::to_string(level) + "; give 0, 1, 2, 3 or 99");
 }
 
+bool entry_flag(std::string_view key, std::string_view value) {
+  if (value != "0" && value != "1")
+    reject(in_quotes(key) + " is " + in_quotes(value) + "; give 0 or 1");
+  return value == "1";
+}
+
 /// The entries that reach what Kerf has and ONNX Runtime has not.
 void apply_own_entry(SessionOptions& options, std::string_view key, std::string_view value) {
   if (key == "kerf.memory_budget") {
@@ -38,12 +44,15 @@ void apply_own_entry(SessionOptions& options, std::string_view key, std::string_
   } else if (key == "kerf.cache_dir") {
     options.cache_dir = value;
   } else if (key == "kerf.one_stage_at_a_time") {
-    if (value != "0" && value != "1")
-      reject(in_quotes(key) + " is " + in_quotes(value) + "; give 0 or 1");
-    options.one_stage_at_a_time = value == "1";
+    options.one_stage_at_a_time = entry_flag(key, value);
+  } else if (key == "kerf.strict_providers") {
+    options.strict_providers = entry_flag(key, value);
+  } else if (key == "kerf.precision") {
+    options.precision = parse_precision(value);
   } else {
     reject("there is no entry " + in_quotes(key) +
-           "; Kerf has kerf.memory_budget, kerf.cache_dir and kerf.one_stage_at_a_time");
+           "; Kerf has kerf.memory_budget, kerf.cache_dir, kerf.one_stage_at_a_time, "
+           "kerf.strict_providers and kerf.precision");
   }
 }
 

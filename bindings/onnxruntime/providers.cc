@@ -1,5 +1,5 @@
-// The calls that append a provider. Each only passes a name on, so that the session uses that
-// provider if Kerf has it, and else warns and uses the CPU. A provider's own options are dropped.
+// The calls that append a provider. Each passes a name on, so that the session uses that provider
+// if it is to be had, and else warns. Only options that come as keys and values go with it.
 #include <algorithm>
 #include <array>
 #include <cctype>
@@ -85,10 +85,18 @@ void add_providers(OrtApi& api) {
     allocator.Free(&allocator, static_cast<void*>(names));
   });
 
-  implement(
-      api.SessionOptionsAppendExecutionProvider,
-      [](OrtSessionOptions& options, std::string_view name, const char* const* /*keys*/,
-         const char* const* /*values*/, size_t /*count*/) { append_provider(options, name); });
+  const auto append_with_options = [](OrtSessionOptions& options, std::string_view name,
+                                      const char* const* keys, const char* const* values,
+                                      size_t count) {
+    append_provider(options, name);
+    auto& own = options.engine.provider_options[options.engine.providers.back()];
+    for (size_t i = 0; i < count; ++i) {
+      if (!keys || !values || !keys[i] || !values[i])
+        reject("a provider's option is null; give a key and a value for each");
+      own[keys[i]] = values[i];
+    }
+  };
+  implement(api.SessionOptionsAppendExecutionProvider, append_with_options);
   implement_append(api.SessionOptionsAppendExecutionProvider_CANN, [] { return "CANN"; });
   implement_append(api.SessionOptionsAppendExecutionProvider_CUDA, [] { return "CUDA"; });
   implement_append(api.SessionOptionsAppendExecutionProvider_CUDA_V2, [] { return "CUDA"; });

@@ -149,9 +149,14 @@ void bind_options(nb::module_& module) {
       .value("NONE", OptimizationLevel::None)
       .value("BASIC", OptimizationLevel::Basic)
       .value("ALL", OptimizationLevel::All);
+  nb::enum_<Precision>(module, "Precision")
+      .value("FP32", Precision::Float32)
+      .value("BF16", Precision::BFloat16);
+  module.def("parse_precision", [](const std::string& name) { return parse_precision(name); });
   nb::class_<SessionOptions>(module, "SessionOptions")
       .def(nb::init<int, OptimizationLevel, std::vector<std::string>, int, size_t, std::string,
-                    bool, std::string, std::string, std::string, bool, bool, Trust>());
+                    bool, std::string, std::string, std::string, bool, bool, Trust, Precision,
+                    std::map<std::string, std::map<std::string, std::string>>, bool>());
   nb::class_<Cancellation>(module, "Cancellation")
       .def(nb::init<>())
       .def("cancel", &Cancellation::cancel)

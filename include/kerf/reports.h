@@ -9,6 +9,7 @@
 
 #include "kerf/export.h"
 #include "kerf/profile.h"
+#include "kerf/provider_reports.h"
 #include "kerf/split_options.h"
 #include "kerf/tensor_info.h"
 
@@ -147,6 +148,9 @@ struct ModelSummary {
   std::string unpredicted_because;
   /// Absent unless asked for.
   std::optional<std::vector<WeightSummary>> weights = {};
+  /// Absent unless the session's options name providers. Its figures are at `input_shapes`.
+  std::optional<PartitionSummary> partition = {};
+  std::vector<std::string> warnings = {};
 };
 
 /// What `kerf run` shows about one result.
@@ -202,6 +206,8 @@ struct BenchmarkReport {
   std::string profile_file;
   /// The inputs that a stream gets through in a second, if that was measured.
   std::optional<double> streamed_per_second;
+  /// Each provider by itself, if there are several.
+  std::vector<ProviderTimes> providers = {};
 };
 
 KERF_API TensorSummary summarize(const std::string& name, const Tensor& tensor);

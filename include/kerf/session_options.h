@@ -2,9 +2,11 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
+#include "kerf/precision.h"
 #include "kerf/trust.h"
 
 namespace kerf {
@@ -22,7 +24,8 @@ struct SessionOptions {
   /// The threads of one run, the caller's included. 0 stands for every core that the process has.
   int threads = 0;
   OptimizationLevel optimization = OptimizationLevel::All;
-  /// In order of preference. One that is not available gives a warning, and the CPU comes last.
+  /// In order of preference, such as "vulkan", "xnnpack" or "onnxruntime:QNN", or by ONNX Runtime's
+  /// names. One that is not available gives a warning, and the CPU takes what the others leave.
   std::vector<std::string> providers = {};
   /// Unless it is 1, independent branches of the model run at the same time, and a run has the
   /// larger of this and `threads`. 0 stands for every core.
@@ -49,6 +52,15 @@ struct SessionOptions {
   /// A digest or a public key for the files, and an encrypted model's secret. The session must be
   /// given the model's path.
   Trust trust = {};
+  /// BFloat16 needs a processor that has such products, and elsewhere gives a warning.
+  Precision precision = Precision::Float32;
+  /// By provider, in any spelling, and then by key.
+  std::map<std::string, std::map<std::string, std::string>> provider_options = {};
+  /// Makes it an error if a provider is not available, or cannot run a piece that it has claimed.
+  bool strict_providers = false;
 };
+
+/// Adds a provider's option that is written as "vulkan.device=1".
+KERF_API void add_provider_option(std::string_view assignment, SessionOptions& options);
 
 }  // namespace kerf

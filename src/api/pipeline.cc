@@ -4,8 +4,10 @@
 #include "compare/samples.h"
 #include "integrity/trusted_files.h"
 #include "pipeline/pipeline_file.h"
+#include "report/partition_summary.h"
 #include "report/prediction.h"
 #include "report/summary.h"
+#include "session/session_state.h"
 
 namespace kerf {
 
@@ -35,6 +37,15 @@ ModelSummary summarize(const Pipeline& model, const SummaryOptions& options) {
   return guarded([&] {
     ModelSummary summary = summarize_pipeline(*model.definition(), options.samples,
                                               options.lists_nodes, options.weights);
+    if (!options.session.providers.empty()) {
+      const EngineOptions engine = choose_engine_options(*model.definition(), options.session,
+                                                         NarrowResults::KeptWide, summary.warnings);
+      summary.partition = summarize_partition(*model.definition(), engine, summary.input_shapes);
+      if (engine.providers.size() > 1) {
+        summary.unpredicted_because = "only the CPU's is predicted";
+        return summary;
+      }
+    }
     if (!summary.flops) {
       summary.unpredicted_because = "the inputs' sizes are open";
       return summary;

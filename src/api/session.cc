@@ -4,6 +4,7 @@
 #include "format/onnx_writer.h"
 #include "pipeline/pipeline_file.h"
 #include "pipeline/pipeline_writer.h"
+#include "providers/catalog.h"
 #include "report/benchmark.h"
 #include "report/profiler.h"
 #include "session/run_stream.h"

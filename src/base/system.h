@@ -21,6 +21,9 @@ size_t level2_cache_bytes();
 /// Whether the processor has AVX-512 VNNI, or Arm's dot product.
 bool has_byte_dot_product();
 
+/// Whether it has AVX-512 BF16, or Arm's BF16.
+bool has_bfloat16_dot_product();
+
 /// The memory that this process has resident now, or its peak where the system does not tell.
 size_t current_resident_bytes();
 

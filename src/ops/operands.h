@@ -7,6 +7,7 @@
 
 #include "base/thread_pool.h"
 #include "graph/facts.h"
+#include "kerf/precision.h"
 #include "weights/weight_store.h"
 
 namespace kerf {
@@ -88,12 +89,14 @@ class Preparation : public Operands {
  public:
   /// An omitted output has the type Undefined. `row_strides` is empty if all inputs are dense.
   Preparation(std::span<const Facts* const> inputs, std::span<const size_t> row_strides,
-              std::span<const Result> outputs, WeightStore& weights, size_t threads)
+              std::span<const Result> outputs, WeightStore& weights, size_t threads,
+              Precision precision = Precision::Float32)
       : Operands(inputs),
         row_strides_(row_strides),
         outputs_(outputs),
         weights_(weights),
         threads_(threads),
+        precision_(precision),
         taken_(inputs.size()) {}
 
   size_t count(size_t input) const;
@@ -106,6 +109,8 @@ class Preparation : public Operands {
 
   /// The most members that the team of a run will have.
   size_t threads() const { return threads_; }
+  /// What the products with a layer's weights may be computed in.
+  Precision precision() const { return precision_; }
 
   /// Reserves memory for the duration of each run, and returns its offset for Buffers::scratch().
   size_t reserve_scratch(size_t bytes);
@@ -121,7 +126,7 @@ class Preparation : public Operands {
 
   /// A preparation with the same resources for other tensors, on behalf of this one.
   Preparation nested(std::span<const Facts* const> inputs, std::span<const Result> outputs) const {
-    return {inputs, {}, outputs, weights_, threads_};
+    return {inputs, {}, outputs, weights_, threads_, precision_};
   }
   void mark_taken(size_t input) { taken_[input] = true; }
 
@@ -130,6 +135,7 @@ class Preparation : public Operands {
   std::span<const Result> outputs_;
   WeightStore& weights_;
   size_t threads_;
+  Precision precision_;
   size_t scratch_bytes_ = 0;
   std::vector<bool> taken_;
 };

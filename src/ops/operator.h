@@ -19,19 +19,20 @@ class InputSet {
     for (const int input : inputs) bits_ |= uint32_t{1} << input;
   }
 
-  static constexpr InputSet all() {
+  static constexpr InputSet first(size_t count) {
     InputSet set;
-    set.has_all_ = true;
+    set.leading_ = count;
     return set;
   }
+  static constexpr InputSet all() { return first(SIZE_MAX); }
 
   constexpr bool contains(size_t input) const {
-    return has_all_ || (input < 32 && (bits_ >> input & 1) != 0);
+    return input < leading_ || (input < 32 && (bits_ >> input & 1) != 0);
   }
 
  private:
   uint32_t bits_ = 0;
-  bool has_all_ = false;
+  size_t leading_ = 0;
 };
 
 /// What passes and the planner may assume about an operator.

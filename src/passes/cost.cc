@@ -5,10 +5,18 @@
 #include "ops/composer.h"
 #include "passes/infer.h"
 #include "tensor/shape.h"
+#include "tensor/types.h"
 
 namespace kerf {
 
 namespace {
+
+/// Open axes mostly scale all of a model's tensors alike, so the guess matters little.
+constexpr int64_t kOpenAxisSize = 32;
+/// The estimate knows nothing of views and scratch, and an exporter's order tends to keep data in
+/// the caches. So another order must get the peak down to this share, and save this many bytes.
+constexpr double kWorthwhileShare = 0.9;
+constexpr double kWorthwhileBytes = 64 << 10;
 
 double flops_of_parts(const Node& node) {
   const Graph parts = inferred_parts(node, Hints::Used);
@@ -38,6 +46,39 @@ std::optional<double> tensor_bytes(const Facts& facts) {
   const std::optional<Shape> shape = facts.shape();
   if (!shape) return std::nullopt;
   return static_cast<double>(byte_count(facts.type, *shape));
+}
+
+double estimated_bytes(const Facts& facts) {
+  // No real tensor is larger, and sums of such sizes stay finite.
+  constexpr double kMostBytes = 0x1p63;
+  if (!facts.dims || !has_elements(facts.type)) return 0;
+  auto bytes = static_cast<double>(element_size(facts.type));
+  for (const Dim& size : *facts.dims) {
+    bytes *= static_cast<double>(size.is_number() ? size.number() : kOpenAxisSize);
+    bytes = std::min(bytes, kMostBytes);
+  }
+  return bytes;
+}
+
+double estimated_flops(const Node& node) {
+  if (!node.output() || !node.output()->facts.dims) return 0;
+  const auto guessed = [](Facts facts) {
+    for (size_t i = 0; facts.dims && i < facts.dims->size(); ++i) {
+      if (Dim& size = (*facts.dims)[i]; !size.is_number()) size = kOpenAxisSize;
+    }
+    return facts;
+  };
+  std::vector<const Facts*> inputs = input_facts(node);
+  std::vector<Facts> guesses(inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i]) inputs[i] = &(guesses[i] = guessed(*inputs[i]));
+  }
+  try {
+    return BoundOperator(node)->flops_per_output(Operands(inputs)) *
+           estimated_bytes({.type = ElementType::UInt8, .dims = node.output()->facts.dims});
+  } catch (const Undecided&) {
+    return 0;
+  }
 }
 
 std::vector<WeightPtr> weights_of(const Graph& graph) {

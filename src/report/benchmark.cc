@@ -9,6 +9,7 @@
 #include "base/trace.h"
 #include "compare/samples.h"
 #include "kernels/gemm_tile.h"
+#include "report/partition_summary.h"
 #include "report/prediction.h"
 #include "session/run_stream.h"
 #include "session/session_state.h"
@@ -131,6 +132,42 @@ void profile_runs(const SessionState& session, const TensorMap& inputs, Benchmar
     report.peak_layer = peak - report.layers.begin();
 }
 
+/// Its times are the report's.
+ProviderTimes times_of(const SessionState& session, const BenchmarkReport& report) {
+  const PartitionSummary partition =
+      summarize_partition(*session.pipeline(), session.engine_options(), report.input_shapes);
+  ProviderTimes times{partition.providers.front(), report.load, report.first_run, report.median};
+  double total = 0;
+  for (const PieceSummary& piece : partition.pieces) {
+    total += piece.flops;
+    if (piece.provider != times.provider) continue;
+    ++times.pieces;
+    times.share += piece.flops;
+  }
+  times.share /= std::max(total, 1.0);
+  return times;
+}
+
+/// Times each of the session's providers by itself.
+void compare_providers(const std::function<PipelinePtr()>& open, const SessionState& session,
+                       const TensorMap& inputs, BenchmarkOptions options, BenchmarkReport& report) {
+  const TraceScope untraced(nullptr);
+  const std::vector<ProviderPtr>& providers = session.engine_options().providers;
+  if (providers.size() == 2) report.providers.push_back(times_of(session, report));
+  for (const ProviderPtr& provider : std::span(providers).subspan(report.providers.size())) {
+    options.session.providers = {std::string(provider->name())};
+    BenchmarkReport own;
+    own.input_shapes = report.input_shapes;
+    std::optional<SessionState> alone;
+    own.load =
+        seconds_for([&] { alone.emplace(open(), options.session, NarrowResults::KeptWide); });
+    const auto run = [&] { alone->run(inputs, alone->pipeline()->outputs); };
+    own.first_run = seconds_for(run);
+    time_runs(run, options, own);
+    report.providers.push_back(times_of(*alone, own));
+  }
+}
+
 }  // namespace
 
 BenchmarkReport measure_pipeline(const std::function<PipelinePtr()>& open,
@@ -176,6 +213,10 @@ BenchmarkReport measure_pipeline(const std::function<PipelinePtr()>& open,
     report.streamed_per_second = streamed_per_second(*session, inputs, report.runs);
   profile_runs(*session, inputs, report);
   for (size_t i = 0; keeps_events && i < std::min(report.runs, kProfiledRuns); ++i) run();
+  if (session->engine_options().providers.size() > 1) {
+    compare_providers(open, *session, inputs, options, report);
+    return report;
+  }
   std::string obstacle;
   report.predicted_memory =
       predict_memory(session->pipeline(), options.session, report.input_shapes, obstacle);

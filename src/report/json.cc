@@ -78,6 +78,32 @@ Json weight_summary_json(const WeightSummary& entry) {
   return result;
 }
 
+Json partition_json(const PartitionSummary& partition) {
+  const auto convert_piece = [](const PieceSummary& piece) -> Json {
+    return {{"provider", piece.provider},
+            {"stage", json::stage_json(piece.stage)},
+            {"nodes", piece.nodes},
+            {"flops", whole(piece.flops)},
+            {"bytes_in", whole(piece.bytes_in)},
+            {"bytes_out", whole(piece.bytes_out)}};
+  };
+  const auto convert_refusal = [](const Refusal& refusal) -> Json {
+    return {{"provider", refusal.provider},
+            {"node", refusal.node},
+            {"op_type", refusal.op_type},
+            {"reason", refusal.reason}};
+  };
+  return {{"providers", partition.providers},
+          {"pieces", list(partition.pieces, convert_piece)},
+          {"declined", list(partition.refusals, convert_refusal)}};
+}
+
+Json provider_times_json(const ProviderTimes& times) {
+  return {{"provider", times.provider},           {"pieces", times.pieces},
+          {"compute_share", times.share},         {"load_seconds", times.load},
+          {"first_run_seconds", times.first_run}, {"median_seconds", times.median}};
+}
+
 Json peak_json(const BenchmarkReport& report) {
   if (!report.peak_layer) return {};
   const LayerProfile& layer = report.layers.at(*report.peak_layer);
@@ -122,6 +148,10 @@ std::string to_json(const ModelSummary& summary) {
   });
   if (!summary.nodes.empty()) json["nodes"] = list(summary.nodes, node_json);
   if (summary.weights) json["weights"] = list(*summary.weights, weight_summary_json);
+  if (summary.partition) {
+    json["partition"] = partition_json(*summary.partition);
+    json["warnings"] = summary.warnings;
+  }
   return dump(json);
 }
 
@@ -165,6 +195,7 @@ std::string to_json(const BenchmarkReport& report) {
                {"thread_busy_shares", report.busy_shares},
                {"operators", list(report.operators, convert_sum)},
                {"layers", list(report.layers, convert)},
+               {"providers", list(report.providers, provider_times_json)},
                {"profile_file", report.profile_file.empty() ? Json() : Json(report.profile_file)},
                {"warnings", report.warnings}});
 }

@@ -11,6 +11,7 @@
 #include "kerf/terminal.h"
 #include "report/display_width.h"
 #include "report/listings.h"
+#include "report/partition_summary.h"
 #include "report/text_parts.h"
 
 namespace kerf {
@@ -94,6 +95,16 @@ std::string overview(const BenchmarkReport& report) {
   return table.to_string();
 }
 
+std::string side_by_side(const std::vector<ProviderTimes>& providers) {
+  Table table("lrrrrr");
+  table.add({"Provider", "Pieces", "Compute", "Load", "First run", "Median"});
+  for (const ProviderTimes& times : providers) {
+    table.add({times.provider, std::to_string(times.pieces), format_share(times.share, 1),
+               format_time(times.load), format_time(times.first_run), format_time(times.median)});
+  }
+  return table.to_string();
+}
+
 std::string format_nodes(const LayerProfile& layer) {
   const size_t others = layer.nodes.size() - 1;
   return layer.nodes.front() + (others > 0 ? fmt::format(" and {} more", others) : "");
@@ -159,6 +170,7 @@ std::string to_text(const ModelSummary& summary) {
                    entry.is_supported ? "" : "Kerf cannot run it"});
   }
   std::string text = overview(summary) + "\n" + tensors.to_string() + "\n" + operators.to_string();
+  if (summary.partition) text += "\n" + partition_text(*summary.partition, !summary.nodes.empty());
   if (!summary.nodes.empty()) text += "\n" + node_listing(summary.nodes);
   if (summary.weights) text += "\n" + weight_listing(*summary.weights);
   return text;
@@ -178,6 +190,7 @@ std::string to_text(const std::vector<TensorSummary>& tensors) {
 
 std::string to_text(const BenchmarkReport& report, size_t most_layers) {
   std::string text = overview(report);
+  if (!report.providers.empty()) text += "\n" + side_by_side(report.providers);
   if (most_layers == 0 || report.layers.empty()) return text;
   text += "\n" + slowest_operators(report.operators, most_layers);
   text += "\n" + slowest_layers(report.layers, most_layers);

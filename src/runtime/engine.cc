@@ -77,6 +77,15 @@ void require_known_operators(const Graph& graph) {
 
 }  // namespace
 
+Graph graph_to_run(const ModelDefinition& model, std::span<Value* const> inputs,
+                   std::span<Value* const> outputs) {
+  Graph graph = extract(nodes_between(model.graph, inputs, outputs), inputs, outputs);
+  require_known_operators(graph);
+  seed_facts(graph);
+  forget_axis_names(graph);
+  return graph;
+}
+
 Engine::Engine(ModelPtr model, EngineOptions options)
     : model_(std::move(model)),
       options_(std::move(options)),
@@ -88,12 +97,8 @@ Engine::Engine(ModelPtr model, EngineOptions options)
 }
 
 std::shared_ptr<const Program> Engine::compile(const Signature& signature) const {
-  const auto& [inputs, outputs] = signature;
-  Graph graph = extract(nodes_between(model_->graph, inputs, outputs), inputs, outputs);
-  require_known_operators(graph);
-  seed_facts(graph);
-  forget_axis_names(graph);
-  return std::make_shared<Program>(std::move(graph), options_);
+  return std::make_shared<Program>(graph_to_run(*model_, signature.first, signature.second),
+                                   options_);
 }
 
 std::vector<Tensor> Engine::run(const TensorMap& inputs, const std::vector<std::string>& outputs,

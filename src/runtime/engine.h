@@ -8,6 +8,11 @@
 
 namespace kerf {
 
+/// The part of a model that computes `outputs` from `inputs`, as a Program takes it. Throws if it
+/// has an operator that Kerf lacks.
+Graph graph_to_run(const ModelDefinition& model, std::span<Value* const> inputs,
+                   std::span<Value* const> outputs);
+
 /// Runs one model: simplifies, partitions and lowers it for the tensors that are asked for, and
 /// keeps the programs. Thread-safe.
 class Engine {

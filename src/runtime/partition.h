@@ -3,19 +3,30 @@
 #include <span>
 #include <vector>
 
+#include "graph/extract.h"
+#include "kerf/provider_reports.h"
 #include "runtime/provider.h"
 
 namespace kerf {
 
-/// A graph that is ready to be scheduled.
-struct LoweredGraph {
-  Graph graph;
-  /// For each node, in order, the name of the provider that made it.
-  std::vector<std::string> providers;
+struct Partition {
+  struct Part {
+    const Provider* owner;
+    Piece piece;
+    /// As in Provider::compile().
+    size_t size_inputs = 0;
+  };
+
+  /// In an order in which they can run. The first and the last are the CPU's, and may be empty.
+  std::vector<Part> parts;
+  std::vector<Refusal> refusals;
 };
 
-/// Gives each node to the first provider that claims it, has each compile its pieces, and joins the
-/// results into one graph, so that they share one arena.
-LoweredGraph partition_and_lower(Graph graph, std::span<const ProviderPtr> providers);
+/// Gives each node to the first provider that claims it, in the fewest acyclic pieces, and hands
+/// those that are too small to pay for their copies back to the CPU. With several providers beside
+/// the CPU, finding the fewest is NP-hard, and the result is a greedy one.
+///
+/// The graph must be inferred. It gains a DequantizeLinear for each reader of a shared one.
+Partition partition(Graph& graph, std::span<const ProviderPtr> providers);
 
 }  // namespace kerf

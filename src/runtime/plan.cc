@@ -102,7 +102,8 @@ class Planner {
         results[i].row_stride = placement.place(step.outputs[i]).row_stride;
     }
 
-    Preparation preparation(inputs, row_strides, results, weights_, options_.threads);
+    Preparation preparation(inputs, row_strides, results, weights_, options_.threads,
+                            options_.precision);
     Plan::Call call{.step = &step, .kernel = step.op.prepare(preparation), .wave = wave};
     if (!call.kernel) return;
     for (size_t i = 0; i < inputs.size(); ++i) {

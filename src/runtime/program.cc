@@ -1,10 +1,6 @@
 #include "runtime/program.h"
 
 #include "base/stop.h"
-#include "base/trace.h"
-#include "passes/divide_weights.h"
-#include "passes/expand.h"
-#include "passes/simplify.h"
 #include "passes/subgraphs.h"
 #include "runtime/execute.h"
 #include "runtime/memory_budget.h"
@@ -19,14 +15,6 @@ constexpr size_t kFrugalPlansPerSegment = 2;
 constexpr size_t kSubprogramsPerStep = 8;
 /// A step with its node, its values and its part of a few plans, as measured.
 constexpr size_t kBytesPerStep = 6 << 10;
-
-LoweredGraph lower(Graph graph, const EngineOptions& options) {
-  traced("expand", [&] { expand_composites(graph); });
-  if (options.budget) divide_weights(graph);
-  if (options.simplifies) traced("simplify", [&] { simplify(graph); });
-  const TraceSpan span("lower");
-  return partition_and_lower(std::move(graph), options.providers);
-}
 
 size_t fixed_bytes(const Schedule& schedule) {
   size_t bytes = 0;

@@ -8,6 +8,7 @@
 #include <unordered_set>
 
 #include "base/trace.h"
+#include "passes/cost.h"
 #include "runtime/step_order.h"
 
 namespace kerf {

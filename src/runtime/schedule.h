@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "ops/bound_operator.h"
-#include "runtime/partition.h"
+#include "runtime/lowering.h"
 
 namespace kerf {
 

@@ -14,12 +14,6 @@ namespace {
 using Order = std::vector<size_t>;
 
 constexpr size_t kNoStep = ~size_t{0};
-/// Open axes mostly scale all of a model's tensors alike, so the guess matters little.
-constexpr double kOpenAxisSize = 32;
-/// The estimate knows nothing of views and scratch, and an exporter's order tends to keep data in
-/// the caches. So another order must get the peak down to this share, and save this many bytes.
-constexpr double kWorthwhileShare = 0.9;
-constexpr double kWorthwhileBytes = 64 << 10;
 
 class StepGraph {
  public:
@@ -188,18 +182,6 @@ std::vector<size_t> order_for_low_peak(std::span<const Step> steps, std::span<co
     }
   }
   return best;
-}
-
-double estimated_bytes(const Facts& facts) {
-  // No real tensor is larger, and sums of such sizes stay finite.
-  constexpr double kMostBytes = 0x1p63;
-  if (!facts.dims || !has_elements(facts.type)) return 0;
-  auto bytes = static_cast<double>(element_size(facts.type));
-  for (const Dim& size : *facts.dims) {
-    bytes *= size.is_number() ? static_cast<double>(size.number()) : kOpenAxisSize;
-    bytes = std::min(bytes, kMostBytes);
-  }
-  return bytes;
 }
 
 }  // namespace kerf

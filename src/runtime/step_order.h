@@ -13,7 +13,4 @@ namespace kerf {
 /// order unless another has a clearly lower peak by those sizes. Takes n log n time.
 std::vector<size_t> order_for_low_peak(std::span<const Step> steps, std::span<const double> bytes);
 
-/// A tensor's size, with a guess for each open axis. 0 if its rank or its type is unknown.
-double estimated_bytes(const Facts& facts);
-
 }  // namespace kerf

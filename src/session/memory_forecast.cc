@@ -25,6 +25,7 @@ size_t stored_weight_bytes(const PipelineDefinition& pipeline, bool one_stage_at
 MemoryForecast forecast_peak(const PipelinePtr& pipeline, SessionOptions options,
                              const std::map<std::string, Shape>& shapes) {
   options.cache_dir.clear();
+  options.providers.clear();
   options.memory_budget = 0;
   const SessionState session(pipeline, options, NarrowResults::KeptWide);
   const MemoryNeed need = session.need_for(shapes);
@@ -41,6 +42,7 @@ MemoryForecast forecast_memory(const PipelinePtr& pipeline, SessionOptions optio
                                const std::map<std::string, Shape>& shapes) {
   MemoryForecast forecast = forecast_peak(pipeline, options, shapes);
   options.cache_dir.clear();
+  options.providers.clear();
   // Under a budget the model is lowered otherwise, and otherwise again once it does not fit.
   options.memory_budget = SIZE_MAX;
   const SessionState session(pipeline, options, NarrowResults::KeptWide);

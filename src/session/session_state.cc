@@ -5,6 +5,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "kernels/instruction_limit.h"
+#include "session/provider_choice.h"
 #include "session/rehearsal.h"
 
 namespace kerf {
@@ -24,21 +25,17 @@ size_t count_threads(int wanted) {
   return static_cast<size_t>(wanted == 0 ? available_cores() : wanted);
 }
 
+}  // namespace
+
 EngineOptions choose_engine_options(const PipelineDefinition& pipeline,
                                     const SessionOptions& options, NarrowResults narrow_results,
                                     std::vector<std::string>& warnings) {
   kernels::check_instruction_limit();
   const size_t branch_threads = count_threads(options.branch_threads);
-  for (const std::string& name : options.providers) {
-    if (name == CpuProvider::kName || name == "cpu") continue;
-    warnings.push_back(
-        fmt::format("the provider {} is not available, so the CPU is used; this build has {}",
-                    quote(name), quote_list(provider_names())));
-  }
   const CpuProvider::Aim aim = options.optimization == OptimizationLevel::All
                                    ? CpuProvider::Aim::Speed
                                    : CpuProvider::Aim::None;
-  EngineOptions chosen{.providers = {std::make_shared<CpuProvider>(aim, narrow_results)},
+  EngineOptions chosen{.providers = {},
                        .simplifies = options.optimization != OptimizationLevel::None,
                        .threads = std::max(count_threads(options.threads), branch_threads),
                        .overlaps_branches = branch_threads > 1 && options.memory_budget == 0};
@@ -46,6 +43,8 @@ EngineOptions choose_engine_options(const PipelineDefinition& pipeline,
   if (!caches && !options.cache_dir.empty())
     warnings.emplace_back(
         "the cache is not used, since it would hold an encrypted model's weights");
+  chosen.providers = choose_providers(options, std::make_shared<CpuProvider>(aim, narrow_results),
+                                      chosen.threads, caches ? options.cache_dir : "", warnings);
   if (caches) {
     chosen.weights = WeightStore(std::make_shared<WeightCache>(options.cache_dir));
   } else if (options.memory_budget > 0 || options.one_stage_at_a_time) {
@@ -55,10 +54,6 @@ EngineOptions choose_engine_options(const PipelineDefinition& pipeline,
     chosen.budget = std::make_shared<MemoryBudget>(options.memory_budget, chosen.fixed_memory);
   return chosen;
 }
-
-}  // namespace
-
-std::vector<std::string> provider_names() { return {std::string(CpuProvider::kName)}; }
 
 SessionState::SessionState(PipelinePtr pipeline, const SessionOptions& options,
                            NarrowResults narrow_results)

@@ -12,8 +12,11 @@
 
 namespace kerf {
 
-/// The names of the providers in this build.
-std::vector<std::string> provider_names();
+/// Opens the providers, and settles what else the options leave open. What cannot be done as they
+/// ask goes to `warnings`.
+EngineOptions choose_engine_options(const PipelineDefinition& pipeline,
+                                    const SessionOptions& options, NarrowResults narrow_results,
+                                    std::vector<std::string>& warnings);
 
 /// A pipeline compiled with some options, and the arenas of its runs. The public kerf::Session is
 /// a handle to one. Thread-safe.

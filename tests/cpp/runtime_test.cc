@@ -20,9 +20,9 @@ class OneOperatorProvider final : public Provider {
   explicit OneOperatorProvider(std::string op_type) : op_type_(std::move(op_type)) {}
 
   std::string_view name() const override { return "other"; }
-  bool claims(const Node& node) const override { return node.is(op_type_); }
+  std::string objection(const Node& node) const override { return node.is(op_type_) ? "" : "no"; }
 
-  Graph compile(Graph piece) const override {
+  Graph compile(Graph piece, size_t /*size_inputs*/) const override {
     ++pieces;
     return piece;
   }

@@ -12,7 +12,7 @@ from kerf._arrays import Array, Feed, by_name, to_python, to_tensors
 from kerf._display import PrintedReport
 from kerf._error import Error, name_list, whole_number
 from kerf._model import PipelineSource, open_pipeline
-from kerf._options import SessionOptions, to_core_options
+from kerf._options import Providers, SessionOptions, to_core_options
 from kerf._paths import is_path, to_path
 from kerf._session import open_session
 
@@ -54,11 +54,13 @@ def info(
     shapes: Shapes | None = None,
     dims: Dims | None = None,
     options: SessionOptions | None = None,
+    providers: Providers | None = None,
 ) -> Report:
     """Versions, inputs, outputs, operators, weights, compute and memory, without running.
 
     `nodes` adds each node's attributes, shapes and cost. `weights` adds the statistics of all
-    weights, or of those whose names contain the given text or fit its `*` and `?`.
+    weights, or of those whose names contain the given text or fit its `*` and `?`. With
+    `providers`, "partition" says which nodes go where, and why.
     """
     if not isinstance(weights, bool | str):
         raise Error(f"weights is {weights!r}; give True, or a pattern such as '*.bias'")
@@ -66,7 +68,9 @@ def info(
     pipeline = open_pipeline(model)
     samples = _samples(pipeline, None, shapes, dims)
     return PrintedReport(
-        _core.summarize(pipeline, samples, bool(nodes), to_core_options(options), pattern)
+        _core.summarize(
+            pipeline, samples, bool(nodes), to_core_options(options, providers), pattern
+        )
     )
 
 
@@ -99,9 +103,10 @@ def run(
     dims: Dims | None = None,
     seed: int = 0,
     options: SessionOptions | None = None,
+    providers: Providers | None = None,
 ) -> dict[str, Array]:
     """Runs the model once. With `random`, the inputs that are not given are made up."""
-    session = open_session(model, options)
+    session = open_session(model, options, providers)
     pipeline = session.model()
     if random:
         tensors = _core.sample_inputs(pipeline, _samples(pipeline, inputs, shapes, dims, seed))
@@ -121,16 +126,18 @@ def bench(
     dims: Dims | None = None,
     options: SessionOptions | None = None,
     stream: bool = False,
+    providers: Providers | None = None,
 ) -> Report:
     """Measures loading, the first run, latency, the process's peak memory and each layer.
 
-    With `stream`, it also measures the throughput of `InferenceSession.run_stream`.
+    With `stream`, it also measures the throughput of `InferenceSession.run_stream`. With
+    `providers`, it also times each of them by itself, and the CPU.
     """
     pipeline = open_pipeline(model)
     return _report(
         _core.benchmark(
             to_path(model) if is_path(model) else pipeline,
-            to_core_options(options),
+            to_core_options(options, providers),
             _samples(pipeline, inputs, shapes, dims),
             None if runs is None else whole_number("runs", runs),
             seconds,

@@ -59,6 +59,12 @@ class OptimizationLevel(enum.Enum):
     BASIC = 1
     ALL = 2
 
+class Precision(enum.Enum):
+    FP32 = 0
+    BF16 = 1
+
+def parse_precision(name: str, /) -> Precision: ...
+
 class Trust:
     def __init__(
         self, sha256: str | None, public_key: str | None, secret: str | None, /
@@ -80,6 +86,9 @@ class SessionOptions:
         one_stage_at_a_time: bool,
         check_digests: bool,
         trust: Trust,
+        precision: Precision,
+        provider_options: Mapping[str, Mapping[str, str]],
+        strict_providers: bool,
         /,
     ) -> None: ...
 

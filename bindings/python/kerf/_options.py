@@ -69,6 +69,10 @@ class SessionOptions:
     """The key that must have signed the model's seal: its file's path, or its contents as bytes."""
     key: Key | None = field(default=None, repr=False)
     """An encrypted model's key or passphrase, likewise. The default is the variable KERF_KEY."""
+    precision: str = "fp32"
+    """With "bf16", layers multiply in bfloat16 where the processor can, and sum in float32."""
+    strict_providers: bool = False
+    """Makes it an error, in place of a warning, if a provider is not available."""
 
     _entries: dict[str, str] = field(default_factory=dict, init=False, repr=False)
 
@@ -143,6 +147,27 @@ def _optional_path(name: str, path: PathLike | None) -> str:
     return to_path(path) if path else ""
 
 
+def with_options(
+    providers: Providers | None, options: Sequence[Mapping[str, Any]] | None
+) -> Providers | None:
+    """Pairs each provider with its options, if those are listed apart."""
+    if not options or not providers:
+        return providers
+    entries = [providers] if isinstance(providers, str) else providers
+    if isinstance(options, Mapping) or len(options) != len(entries):
+        raise Error("provider_options must be a list that has one dict for each provider")
+    return [(e, own) if isinstance(e, str) else e for e, own in zip(entries, options, strict=True)]
+
+
+def _option_texts(provider: str, options: object) -> dict[str, str]:
+    if not isinstance(options, Mapping):
+        raise Error(f"the options of the provider {provider!r} are {options!r}; give a dict")
+    return {
+        str(key): ",".join(map(str, value)) if isinstance(value, list | tuple | set) else str(value)
+        for key, value in options.items()
+    }
+
+
 def to_core_options(
     options: SessionOptions | None, providers: Providers | None = None
 ) -> _core.SessionOptions:
@@ -172,4 +197,7 @@ def to_core_options(
         bool(options.one_stage_at_a_time),
         bool(options.check_digests),
         to_trust(options.sha256, options.public_key, options.key),
+        _core.parse_precision(str(options.precision)),
+        {e[0]: _option_texts(e[0], e[-1] or {}) for e in entries if isinstance(e, tuple)},
+        bool(options.strict_providers),
     )

@@ -11,7 +11,14 @@ from kerf._arrays import Feed, by_name, to_python, to_tensors
 from kerf._binding import IOBinding, OrtValue
 from kerf._error import Error, name_list, whole_number
 from kerf._model import NodeArg, PipelineSource, open_pipeline, to_node_args
-from kerf._options import Providers, RunOptions, SessionOptions, to_core_options, to_stop_options
+from kerf._options import (
+    Providers,
+    RunOptions,
+    SessionOptions,
+    to_core_options,
+    to_stop_options,
+    with_options,
+)
 from kerf._paths import is_path, to_path
 from kerf._stream import Results, results_of
 
@@ -45,6 +52,7 @@ class InferenceSession:
         provider_options: Sequence[Mapping[str, Any]] | None = None,
     ) -> None:
         """Takes a model in any form that `kerf.load` does, a split's folder, file or stages."""
+        providers = with_options(providers, provider_options)
         self._session = open_session(path_or_bytes, sess_options, providers)
         self._options = copy.copy(sess_options) or SessionOptions()
         self._pipeline = self._session.model()

@@ -1,6 +1,5 @@
 #include "providers/cpu/cpu_provider.h"
 
-#include "ops/bound_operator.h"
 #include "passes/repeats.h"
 #include "passes/simplify.h"
 #include "providers/cpu/chains.h"
@@ -14,9 +13,7 @@
 
 namespace kerf {
 
-bool CpuProvider::claims(const Node& node) const { return BoundOperator::exists_for(node); }
-
-Graph CpuProvider::compile(Graph piece) const {
+Graph CpuProvider::compile(Graph piece, size_t /*size_inputs*/) const {
   if (aim_ == Aim::None) return piece;
   // Some simplifications apply to float32 only.
   if (narrow_results_ == NarrowResults::KeptWide && cpu::widen_narrow_floats(piece))

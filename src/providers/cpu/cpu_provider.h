@@ -27,8 +27,8 @@ class CpuProvider final : public Provider {
       : aim_(aim), narrow_results_(narrow_results) {}
 
   std::string_view name() const override { return kName; }
-  bool claims(const Node& node) const override;
-  Graph compile(Graph piece) const override;
+  std::string objection(const Node& /*node*/) const override { return ""; }
+  Graph compile(Graph piece, size_t size_inputs) const override;
 
  private:
   Aim aim_;

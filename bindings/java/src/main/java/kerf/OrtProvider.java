@@ -6,7 +6,10 @@ public enum OrtProvider {
   CUDA("CUDAExecutionProvider"),
   NNAPI("NnapiExecutionProvider"),
   CORE_ML("CoreMLExecutionProvider"),
-  XNNPACK("XnnpackExecutionProvider");
+  XNNPACK("XnnpackExecutionProvider"),
+  VULKAN("VulkanExecutionProvider"),
+  QNN("QNNExecutionProvider"),
+  TENSOR_RT("TensorrtExecutionProvider");
 
   private final String providerName;
 

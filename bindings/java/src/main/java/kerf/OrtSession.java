@@ -416,7 +416,7 @@ public final class OrtSession implements AutoCloseable {
     }
 
     public void addCUDA(int device) throws OrtException {
-      addCUDA();
+      addProvider(OrtProvider.CUDA.getName(), deviceOption(device));
     }
 
     public void addNnapi() throws OrtException {
@@ -428,7 +428,19 @@ public final class OrtSession implements AutoCloseable {
     }
 
     public void addXnnpack(Map<String, String> providerOptions) throws OrtException {
-      addProvider(OrtProvider.XNNPACK.getName());
+      addProvider(OrtProvider.XNNPACK.getName(), providerOptions);
+    }
+
+    public void addQnn(Map<String, String> providerOptions) throws OrtException {
+      addProvider(OrtProvider.QNN.getName(), providerOptions);
+    }
+
+    public void addTensorrt(int device) throws OrtException {
+      addProvider(OrtProvider.TENSOR_RT.getName(), deviceOption(device));
+    }
+
+    private static Map<String, String> deviceOption(int device) {
+      return Collections.singletonMap("device_id", Integer.toString(device));
     }
 
     /**
@@ -436,6 +448,26 @@ public final class OrtSession implements AutoCloseable {
      */
     public void addProvider(String name) throws OrtException {
       open().add("provider", name);
+    }
+
+    /** The same with options of the provider's own. */
+    public void addProvider(String name, Map<String, String> providerOptions) throws OrtException {
+      addProvider(name);
+      if (providerOptions != null) {
+        for (Map.Entry<String, String> option : providerOptions.entrySet()) {
+          open().add("provider_option", name + "." + option.getKey() + "=" + option.getValue());
+        }
+      }
+    }
+
+    /** Makes it an error, in place of a warning, if a provider is not available. */
+    public void setStrictProviders(boolean strict) throws OrtException {
+      open().set("strict_providers", strict);
+    }
+
+    /** "fp32", or "bf16" to multiply in bfloat16 where the processor can. */
+    public void setPrecision(String precision) throws OrtException {
+      open().set("precision", precision);
     }
 
     /** The most resident memory, in bytes, that the session may add. 0 sets no limit. */
