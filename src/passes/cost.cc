@@ -13,10 +13,6 @@ namespace {
 
 /// Open axes mostly scale all of a model's tensors alike, so the guess matters little.
 constexpr int64_t kOpenAxisSize = 32;
-/// The estimate knows nothing of views and scratch, and an exporter's order tends to keep data in
-/// the caches. So another order must get the peak down to this share, and save this many bytes.
-constexpr double kWorthwhileShare = 0.9;
-constexpr double kWorthwhileBytes = 64 << 10;
 
 double flops_of_parts(const Node& node) {
   const Graph parts = inferred_parts(node, Hints::Used);
