@@ -14,7 +14,7 @@ struct CompareOptions {
   /// Inputs that are not given are random, and the same on both sides.
   SampleOptions samples = {};
   /// As a fraction of the reference's largest magnitude. The default is 1e-4, and 1e-2 if either
-  /// side computes in float16.
+  /// side computes in float16 or bfloat16.
   std::optional<double> tolerance = {};
   SessionOptions session = {};
   /// For the second model, if it is to run with other options than the first.

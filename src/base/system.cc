@@ -22,6 +22,14 @@
 namespace kerf {
 namespace {
 
+#if defined(__aarch64__) && defined(__APPLE__)
+bool has_apple_feature(const char* name) {
+  int has = 0;
+  size_t size = sizeof(has);
+  return sysctlbyname(name, &has, &size, nullptr, 0) == 0 && has != 0;
+}
+#endif
+
 #ifdef __x86_64__
 constexpr uint64_t kFlushBits = 0x8040;  // Flush-to-zero and denormals-are-zero.
 uint64_t float_mode() { return _mm_getcsr(); }
@@ -101,14 +109,24 @@ bool has_byte_dot_product() {
 #elif defined(__aarch64__) && defined(__linux__)
     return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
 #elif defined(__aarch64__) && defined(__APPLE__)
-    int has = 0;
-    size_t size = sizeof(has);
-    return sysctlbyname("hw.optional.arm.FEAT_DotProd", &has, &size, nullptr, 0) == 0 && has != 0;
+    return has_apple_feature("hw.optional.arm.FEAT_DotProd");
 #else
     return false;
 #endif
   }();
   return has_it;
+}
+
+bool has_bfloat16_dot_product() {
+#ifdef __x86_64__
+  return __builtin_cpu_supports("avx512bf16") != 0;
+#elif defined(__aarch64__) && defined(__linux__) && defined(HWCAP2_BF16)
+  return (getauxval(AT_HWCAP2) & HWCAP2_BF16) != 0;
+#elif defined(__aarch64__) && defined(__APPLE__)
+  return has_apple_feature("hw.optional.arm.FEAT_BF16");
+#else
+  return false;
+#endif
 }
 
 size_t current_resident_bytes() {

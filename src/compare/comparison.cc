@@ -52,6 +52,9 @@ std::optional<double> tolerance_for(std::initializer_list<PipelinePtr> pipelines
                                     const CompareOptions& options) {
   check_tolerance(options.tolerance);
   if (options.tolerance) return options.tolerance;
+  if (options.session.precision == Precision::BFloat16 ||
+      options.second_session.value_or(options.session).precision == Precision::BFloat16)
+    return default_tolerance(ElementType::BFloat16);
   for (const PipelinePtr& pipeline : pipelines) {
     for (const ModelPtr& stage : pipeline->stages) {
       for (const WeightPtr& weight : weights_of(stage->graph)) {

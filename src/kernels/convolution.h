@@ -7,6 +7,7 @@
 
 #include "base/thread_pool.h"
 #include "kerf/element_type.h"
+#include "kerf/precision.h"
 #include "kernels/activation.h"
 #include "kernels/window.h"
 
@@ -27,6 +28,8 @@ struct ConvolutionShape {
   bool has_prologue = false;
   /// Float16 or BFloat16 if the filter can be had in that type, and may stay in it.
   ElementType filter_type = ElementType::Float32;
+  /// BFloat16 is used where it pays.
+  Precision precision = Precision::Float32;
 
   bool is_flat() const {
     return window.depth.input == 1 && window.depth.output == 1 && window.depth.kernel == 1;

@@ -10,8 +10,9 @@
 namespace kerf::kernels {
 namespace {
 
-GemmShape with_type(GemmShape product, ElementType type) {
-  product.format.type = type;
+GemmShape with_arithmetic(GemmShape product, const ConvolutionShape& shape) {
+  if (product.suits_bfloat16()) product.precision = shape.precision;
+  if (product.precision == Precision::Float32) product.format.type = shape.filter_type;
   return product;
 }
 
@@ -21,29 +22,29 @@ class DirectConvolution final : public BandedConvolution {
       : shape_(shape),
         threads_(threads),
         finder_(WindowFinder::choose(shape)),
-        gemm_(with_type(finder_->product(), shape.filter_type),
-              shape.groups >= threads ? 1 : threads),
+        product_(with_arithmetic(finder_->product(), shape)),
+        gemm_(product_, shape.groups >= threads ? 1 : threads),
         member_bytes_(gemm_.scratch_bytes() +
                       checked_multiply(finder_->patch_size(gemm_.block_rows()), sizeof(float))) {}
 
   std::string filter_layout() const override {
-    return fmt::format("filter panels {} groups {} run {}", vector_unit().panel_width,
-                       shape_.groups, finder_->filter().run);
+    return fmt::format("filter panels {} groups {} run {}{}", vector_unit().panel_width,
+                       shape_.groups, finder_->filter().run, is_in_pairs() ? " in pairs" : "");
   }
 
-  ElementType filter_type() const override { return shape_.filter_type; }
+  ElementType filter_type() const override { return product_.format.type; }
 
-  size_t packed_filter_size() const override {
-    return shape_.groups * packed_size(finder_->filter());
-  }
+  size_t packed_filter_size() const override { return shape_.groups * group_size(); }
 
   void pack_filter(const void* filter, void* packed) const override {
     const MatrixView& matrix = finder_->filter();
     const size_t size = element_size(filter_type());
     for (size_t group = 0; group < shape_.groups; ++group) {
-      pack(matrix, size,
-           static_cast<const char*>(filter) + group * matrix.columns * matrix.depth() * size,
-           static_cast<char*>(packed) + group * packed_size(matrix) * size, [] {});
+      const char* source =
+          static_cast<const char*>(filter) + group * matrix.columns * matrix.depth() * size;
+      char* target = static_cast<char*>(packed) + group * group_size() * size;
+      is_in_pairs() ? pack_pairs(matrix, source, target)
+                    : pack(matrix, size, source, target, [] {});
     }
   }
 
@@ -53,7 +54,7 @@ class DirectConvolution final : public BandedConvolution {
 
   void run(Team& team, const Operands& operands) const override {
     const MatrixView& matrix = finder_->filter();
-    const size_t group_bytes = packed_size(matrix) * element_size(filter_type());
+    const size_t group_bytes = group_size() * element_size(filter_type());
     const size_t groups = shape_.groups;
     const MemberScratch scratch(operands.scratch, member_bytes_, team.size());
     // A block's groups follow each other, since they share its pointers and its cache lines.
@@ -69,7 +70,7 @@ class DirectConvolution final : public BandedConvolution {
           .epilogue = operands.epilogue};
       gemm_.multiply(block, pointers_in(scratch.part(member)),
                      all.at(block.first_row, group * matrix.columns + block.first_column),
-                     group * matrix.run);
+                     group * matrix.run, scratch.part(member));
     });
   }
 
@@ -87,12 +88,20 @@ class DirectConvolution final : public BandedConvolution {
                               .first_column = band.first_channel,
                               .columns = band.channels};
       find_windows({operands.in, band.ring_pixels, operands.prologue}, block, operands.scratch);
-      gemm_.multiply(block, pointers_in(operands.scratch), all.at(done, 0));
+      gemm_.multiply(block, pointers_in(operands.scratch), all.at(done, 0), 0, operands.scratch);
     }
   }
 
  private:
-  /// A member's scratch holds the pointers to a block's windows, and then their patches.
+  bool is_in_pairs() const { return product_.precision == Precision::BFloat16; }
+
+  /// Of one group's packed filter.
+  size_t group_size() const {
+    return is_in_pairs() ? packed_pair_count(finder_->filter()) : packed_size(finder_->filter());
+  }
+
+  /// A member's scratch holds the product's, which starts with the pointers to a block's
+  /// windows, and then their patches.
   static const float** pointers_in(std::byte* scratch) {
     return reinterpret_cast<const float**>(scratch);
   }
@@ -106,6 +115,7 @@ class DirectConvolution final : public BandedConvolution {
   ConvolutionShape shape_;
   size_t threads_;
   std::unique_ptr<WindowFinder> finder_;
+  GemmShape product_;
   Gemm gemm_;
   size_t member_bytes_;
 };

@@ -7,6 +7,7 @@
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "base/system.h"
+#include "kernels/bfloat16_tile.h"
 #include "kernels/gemm_tile.h"
 #include "tensor/types.h"
 
@@ -33,13 +34,26 @@ size_t even_piece(size_t total, size_t most) {
   return ceil_divide(total, ceil_divide(total, most));
 }
 
+GemmShape as_tiles_see(GemmShape shape) {
+  if (shape.precision != Precision::BFloat16) return shape;
+  shape.run = ceil_divide(shape.taps * shape.run, size_t{2});
+  shape.taps = 1;
+  // A block's rounded rows should stay in the cache beside a slice of the weights.
+  const size_t rows = level2_cache_bytes() / 2 / sizeof(float) / std::max<size_t>(shape.run, 1);
+  shape.most_block_rows =
+      std::min(shape.most_block_rows, std::max(rows / kTileRows * kTileRows, kCachedBlockRows));
+  return shape;
+}
+
 }  // namespace
 
-Gemm::Gemm(const GemmShape& shape, size_t threads)
-    : shape_(shape),
+Gemm::Gemm(const GemmShape& given, size_t threads)
+    : given_(given),
+      shape_(as_tiles_see(given)),
       lanes_(vector_unit().lanes),
       panel_width_(vector_unit().panel_width),
-      bits_(bit_width(shape.format.type)) {
+      bits_(bit_width(given.format.type)) {
+  const GemmShape& shape = shape_;
   if (shape.rows == 0 || shape.columns == 0) return;
   const size_t depth = shape.taps * shape.run;
   const size_t cache_floats = level2_cache_bytes() / sizeof(float);
@@ -83,8 +97,36 @@ Gemm::Gemm(const GemmShape& shape, size_t threads)
   row_blocks_ = ceil_divide(shape.rows, block_rows_);
 }
 
+size_t Gemm::pointer_bytes(size_t taps) const {
+  return round_up(checked_multiply(block_rows_ * sizeof(float*), taps), kAlignment);
+}
+
+size_t Gemm::pair_stride() const {
+  // An odd number of cache lines, so that rows do not compete for the same sets. The last leaves
+  // room for what round_runs() writes beyond a row.
+  constexpr size_t kLinePairs = kAlignment / sizeof(float);
+  return round_up(shape_.run, 2 * kLinePairs) + kLinePairs;
+}
+
 size_t Gemm::scratch_bytes() const {
-  return round_up(checked_multiply(block_rows_ * sizeof(float*), shape_.taps), kAlignment);
+  const size_t rounded =
+      is_in_pairs()
+          ? pointer_bytes(1) + checked_multiply(block_rows_ * sizeof(float), pair_stride())
+          : 0;
+  return checked_add(pointer_bytes(given_.taps), rounded);
+}
+
+const float* const* Gemm::round_rows(size_t rows, const float* const* pointers, size_t offset,
+                                     void* scratch) const {
+  std::byte* const own = static_cast<std::byte*>(scratch) + pointer_bytes(given_.taps);
+  auto* const starts = reinterpret_cast<const float**>(own);
+  auto* pairs = reinterpret_cast<float*>(own + pointer_bytes(1));
+  for (size_t row = 0; row < rows; ++row, pairs += pair_stride()) {
+    round_runs(pointers + row * given_.taps, given_.taps, offset, given_.run,
+               reinterpret_cast<uint16_t*>(pairs));
+    starts[row] = pairs;
+  }
+  return starts;
 }
 
 Gemm::Block Gemm::block_of(size_t task) const {
@@ -97,24 +139,24 @@ Gemm::Block Gemm::block_of(size_t task) const {
 }
 
 void Gemm::multiply(const Block& block, const float* const* pointers, const Operands& operands,
-                    size_t offset) const {
+                    size_t offset, void* scratch) const {
   const bool fetches_panels = streams_ || block.first_row == 0 || block.columns < shape_.columns;
   PanelProduct product{};
-  product.pointers = pointers;
+  product.pointers = is_in_pairs() ? round_rows(block.rows, pointers, offset, scratch) : pointers;
   product.pointers_per_row = shape_.taps;
   product.scatter = shape_.scatter;
   product.rows = block.rows;
-  product.offset = offset;
+  product.offset = is_in_pairs() ? 0 : offset;
   product.out_stride = operands.out_stride;
 
   // While the weights are in the cache, the panels share the fetching of the rows that come next.
   // Those are taken to lie as far ahead as this block's rows reach.
-  const auto first = reinterpret_cast<uintptr_t>(pointers[shape_.taps - 1]);
-  uintptr_t upcoming = reinterpret_cast<uintptr_t>(pointers[block.rows * shape_.taps - 1]);
+  const auto first = reinterpret_cast<uintptr_t>(pointers[given_.taps - 1]);
+  uintptr_t upcoming = reinterpret_cast<uintptr_t>(pointers[block.rows * given_.taps - 1]);
   const size_t reach = upcoming - first;
-  const bool is_dense = reach <= 4 * block.rows * shape_.run * sizeof(float);
+  const bool is_dense = reach <= 4 * block.rows * given_.run * sizeof(float);
   product.upcoming_bytes =
-      is_dense ? (reach + 2 * shape_.run * sizeof(float)) / ceil_divide(block.columns, panel_width_)
+      is_dense ? (reach + 2 * given_.run * sizeof(float)) / ceil_divide(block.columns, panel_width_)
                : 0;
 
   for (size_t done = 0; done < block.columns; done += panel_width_) {
@@ -190,7 +232,7 @@ void Gemm::multiply_slices(PanelProduct product, const Panel& panel, float* wide
       product.upcoming = start + bytes_of(done);
       product.upcoming_bytes = bytes_of(lines);
     }
-    multiply_panel(product);
+    is_in_pairs() ? multiply_pair_panel(product) : multiply_panel(product);
   } while (done < depth);
 }
 
@@ -199,7 +241,7 @@ void Gemm::run_task(size_t task, RowFinder find_rows, const Operands& operands,
   const Block block = block_of(task);
   const auto** pointers = static_cast<const float**>(scratch);
   find_rows(block.first_row, block.rows, pointers);
-  multiply(block, pointers, operands.at(block.first_row, block.first_column));
+  multiply(block, pointers, operands.at(block.first_row, block.first_column), 0, scratch);
 }
 
 void Gemm::run(Team& team, const float* left, size_t left_stride, const Operands& operands,

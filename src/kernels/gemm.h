@@ -5,6 +5,7 @@
 
 #include "base/function_ref.h"
 #include "base/thread_pool.h"
+#include "kerf/precision.h"
 #include "kernels/activation.h"
 #include "kernels/narrow_panel.h"
 
@@ -24,6 +25,11 @@ struct GemmShape {
   size_t most_block_rows = SIZE_MAX;
   /// Of the right-hand matrix.
   PanelFormat format = {};
+  /// With BFloat16, the right-hand matrix is from pack_pairs(), and has the format Float32.
+  Precision precision = Precision::Float32;
+
+  /// Rounding scattered floats, or a few at a time, would cost more than bfloat16 saves.
+  bool suits_bfloat16() const { return !scatter && run >= 16; }
 };
 
 /// Writes, row after row, the `taps` pointers of each of `count` rows from `first` on.
@@ -69,9 +75,10 @@ class Gemm {
   Block block_of(size_t task) const;
 
   /// Computes a block from the pointers to its rows, whose runs start `offset` floats after them.
-  /// The operands are at() the block's start.
+  /// The operands are at() the block's start. Only bfloat16 needs the thread's `scratch`, at whose
+  /// start the pointers may lie.
   void multiply(const Block& block, const float* const* pointers, const Operands& operands,
-                size_t offset = 0) const;
+                size_t offset = 0, void* scratch = nullptr) const;
 
   void run_task(size_t task, RowFinder find_rows, const Operands& operands, void* scratch) const;
 
@@ -80,6 +87,14 @@ class Gemm {
            std::byte* scratch) const;
 
  private:
+  bool is_in_pairs() const { return given_.precision == Precision::BFloat16; }
+  size_t pointer_bytes(size_t taps) const;
+  /// The pairs between the starts of two rounded rows.
+  size_t pair_stride() const;
+  /// Returns a pointer to each of the rounded rows.
+  const float* const* round_rows(size_t rows, const float* const* pointers, size_t offset,
+                                 void* scratch) const;
+
   Panel panel_at(const Operands& operands, size_t column) const;
 
   void multiply_narrow(const PanelProduct& product, const Panel& panel, bool has_next_panel) const;
@@ -89,6 +104,8 @@ class Gemm {
   void multiply_slices(PanelProduct product, const Panel& panel, float* widened, bool fetches_ahead,
                        bool has_next_panel) const;
 
+  GemmShape given_;
+  /// As the tiles see it. In bfloat16, a row is one run of pairs.
   GemmShape shape_;
   size_t lanes_;
   size_t panel_width_;

@@ -7,13 +7,10 @@
 #define HWY_TARGET_INCLUDE "kernels/gemm_tile.cc"
 #include <hwy/foreach_target.h>
 
-#include "kernels/epilogue-inl.h"
-#include "kernels/tiles-inl.h"
+#include "kernels/float_tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace kerf::kernels::HWY_NAMESPACE {
-
-constexpr size_t kFinishedRows = 3 * kTileRows;
 
 VectorUnit describe_unit() {
   return {.lanes = kLanes,
@@ -21,134 +18,17 @@ VectorUnit describe_unit() {
           .instruction_set = kLanes == 16 ? "AVX-512" : hwy::TargetName(HWY_TARGET)};
 }
 
-/// The sums of `kRows` rows by `kVectors` vectors, which live in registers.
-template <size_t kRows, size_t kVectors>
-class Tile {
- public:
-  HWY_INLINE explicit Tile(size_t columns) : last_lanes_(columns - (kVectors - 1) * kLanes) {}
-
-  /// A stride of 0 repeats one row, and null stands for zeros.
-  HWY_INLINE void start_from(const float* from, size_t stride) {
-    if (from) {
-      for_sums(from, stride, [](Vector& sum, const float* at, size_t lanes) KERF_LAMBDA {
-        sum = load(at, lanes);
-      });
-    } else {
-      KERF_UNROLL
-      for (Vector& sum : sums_) sum = splat(0);
-    }
-  }
-
-  HWY_INLINE void add(const float* from, size_t stride) {
-    for_sums(from, stride, [](Vector& sum, const float* at, size_t lanes) KERF_LAMBDA {
-      sum = sum + load(at, lanes);
-    });
-  }
-
-  HWY_INLINE void fetch(const float* from, size_t stride) {
-    for_sums(from, stride,
-             [](Vector&, const float* at, size_t) KERF_LAMBDA { __builtin_prefetch(at); });
-  }
-
-  HWY_INLINE void multiply(const PanelProduct& product, const float* const* pointers,
-                           Prefetch& prefetch) {
-    const float* line = product.panel;
-    const size_t end = product.offset + product.run;
-    for (size_t tap = 0; tap < product.taps; ++tap) {
-      const float* rows[kRows];
-      KERF_UNROLL
-      for (size_t row = 0; row < kRows; ++row) {
-        rows[row] = pointers[row * product.pointers_per_row + tap];
-      }
-      const auto step = [&](size_t position) KERF_LAMBDA {
-        prefetch.advance();
-        Vector weights[kVectors];
-        KERF_UNROLL
-        for (size_t v = 0; v < kVectors; ++v) weights[v] = load(line + v * kLanes);
-        KERF_UNROLL
-        for (size_t i = 0; i < kRows * kVectors; ++i) {
-          sums_[i] =
-              hn::MulAdd(splat(rows[i / kVectors][position]), weights[i % kVectors], sums_[i]);
-        }
-        line += kVectors * kLanes;
-      };
-      if (product.scatter) {
-        for (size_t k = product.offset; k < end; ++k) step(product.scatter[k]);
-      } else {
-        for (size_t k = product.offset; k < end; ++k) step(k);
-      }
-    }
-  }
-
-  HWY_INLINE void activate(const Activation& activation) { activate_sums(activation, sums_); }
-
-  HWY_INLINE void store_to(float* to, size_t stride) {
-    for_sums(to, stride,
-             [](Vector& sum, float* at, size_t lanes) KERF_LAMBDA { store(sum, at, lanes); });
-  }
-
- private:
-  /// Visits each sum with its place in a matrix, and the lanes that it has there.
-  template <typename Float, typename Visitor>
-  HWY_INLINE void for_sums(Float* matrix, size_t stride, const Visitor& visit) {
-    KERF_UNROLL
-    for (size_t row = 0; row < kRows; ++row) {
-      KERF_UNROLL
-      for (size_t v = 0; v < kVectors; ++v) {
-        visit(sums_[row * kVectors + v], matrix + row * stride + v * kLanes,
-              v + 1 < kVectors ? kLanes : last_lanes_);
-      }
-    }
-  }
-
-  Vector sums_[kRows * kVectors];
-  size_t last_lanes_;
-};
-
-/// Multiplies the rows from `begin` up to `end`, which make whole tiles.
-template <size_t kRows, size_t kVectors>
-HWY_NOINLINE void multiply_rows(const PanelProduct& product, size_t begin, size_t end,
-                                Prefetch prefetch) {
-  const Epilogue& epilogue = product.epilogue;
-  const bool finishes = product.is_last && fits_registers(epilogue.activation);
-  const size_t out_stride = product.out_stride;
-
-  for (size_t row = begin; row < end; row += kRows) {
-    float* const out = product.out + row * out_stride;
-    const float* const residual = finishes && epilogue.residual
-                                      ? epilogue.residual + row * epilogue.residual_stride
-                                      : nullptr;
-    Tile<kRows, kVectors> tile(product.columns);
-    if (product.is_first) {
-      tile.start_from(epilogue.bias, 0);
-      tile.fetch(out, out_stride);
-    } else {
-      tile.start_from(out, out_stride);
-    }
-    if (residual) tile.fetch(residual, epilogue.residual_stride);
-    tile.multiply(product, product.pointers + row * product.pointers_per_row, prefetch);
-    if (finishes) {
-      const bool adds_last = epilogue.residual_follows_activation;
-      if (residual && !adds_last) tile.add(residual, epilogue.residual_stride);
-      tile.activate(epilogue.activation);
-      if (residual && adds_last) tile.add(residual, epilogue.residual_stride);
-    }
-    tile.store_to(out, out_stride);
-    // A few tiles' results at a time, while they are in the first-level cache.
-    if (product.is_last && !finishes &&
-        (row + kRows == end || row + kRows - begin >= kFinishedRows)) {
-      finish_rows(epilogue.at(begin, 0), product.out + begin * out_stride, out_stride,
-                  row + kRows - begin, product.columns);
-      begin = row + kRows;
-    }
-  }
-}
-
 struct FloatTiles {
+  static constexpr bool kIsUsual = true;
+
+  static HWY_INLINE void add_products(Vector row, Vector weights, Vector& sum) {
+    sum = hn::MulAdd(row, weights, sum);
+  }
+
   template <size_t kRows, size_t kVectors>
   static HWY_INLINE void multiply(const PanelProduct& product, size_t begin, size_t end,
                                   Prefetch prefetch) {
-    multiply_rows<kRows, kVectors>(product, begin, end, prefetch);
+    multiply_rows<FloatTiles, kRows, kVectors>(product, begin, end, prefetch);
   }
 };
 

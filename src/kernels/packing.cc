@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <vector>
 
 #include "base/arithmetic.h"
+#include "kernels/bfloat16_tile.h"
 #include "kernels/gemm_tile.h"
 #include "kernels/transpose.h"
 
@@ -76,6 +78,28 @@ void pack(const MatrixView& matrix, size_t element_bytes, const void* source, vo
     } else {
       pack_band(i / bands * unit.panel_width, i % bands * kBandLines);
     }
+  }
+}
+
+size_t packed_pair_count(const MatrixView& matrix) {
+  return checked_multiply(round_up(matrix.columns, vector_unit().lanes),
+                          ceil_divide(matrix.depth(), size_t{2}));
+}
+
+void pack_pairs(const MatrixView& matrix, const void* source, void* packed) {
+  const VectorUnit unit = vector_unit();
+  const size_t depth = matrix.depth();
+  std::vector<float> lines(checked_multiply(depth, unit.panel_width));
+  auto* pairs = static_cast<float*>(packed);
+  for (size_t column = 0; column < matrix.columns; column += unit.panel_width) {
+    MatrixView panel = matrix;
+    panel.columns = std::min(unit.panel_width, matrix.columns - column);
+    pack(panel, static_cast<const char*>(source) + column * matrix.column_stride * sizeof(float),
+         lines.data());
+    const size_t width = round_up(panel.columns, unit.lanes);
+    for (size_t k = 0; k < depth; k += 2, pairs += width)
+      pair_lines(&lines[k * width], k + 1 < depth ? &lines[(k + 1) * width] : nullptr, width,
+                 pairs);
   }
 }
 

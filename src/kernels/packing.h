@@ -39,4 +39,10 @@ void pack(const MatrixView& matrix, const void* source, float* packed);
 void pack(const MatrixView& matrix, size_t element_bytes, const void* source, void* packed,
           FunctionRef<void()> after_piece);
 
+/// The pairs that pack_pairs() makes of a matrix. Each has the size of a float.
+size_t packed_pair_count(const MatrixView& matrix);
+
+/// As pack(), and then rounds each two lines to one of bfloat16 pairs.
+void pack_pairs(const MatrixView& matrix, const void* source, void* packed);
+
 }  // namespace kerf::kernels

@@ -324,7 +324,9 @@ bool winograd_pays(const ConvolutionShape& shape) {
       8 * values * std::ceil(channels / lanes) /
       std::ceil(static_cast<double>(shape.out_channels) / groups / lanes);
   const double other_transforms = 3 * values + 60 * channels;
-  return products + input_transforms + other_transforms < 0.9 * direct;
+  // Only the direct product can be in bfloat16, where each instruction does the work of two.
+  const double margin = shape.precision == Precision::BFloat16 ? 0.55 : 0.9;
+  return products + input_transforms + other_transforms < margin * direct;
 }
 
 std::unique_ptr<Convolution> winograd_convolution(const ConvolutionShape& shape, size_t threads) {

@@ -4,6 +4,7 @@
 
 #include "base/system.h"
 #include "base/text.h"
+#include "kernels/bfloat16_tile.h"
 #include "kernels/instruction_limit.h"
 #include "session/provider_choice.h"
 #include "session/rehearsal.h"
@@ -39,6 +40,12 @@ EngineOptions choose_engine_options(const PipelineDefinition& pipeline,
                        .simplifies = options.optimization != OptimizationLevel::None,
                        .threads = std::max(count_threads(options.threads), branch_threads),
                        .overlaps_branches = branch_threads > 1 && options.memory_budget == 0};
+  if (options.precision == Precision::Float32 || kernels::has_bfloat16_products()) {
+    chosen.precision = options.precision;
+  } else {
+    warnings.emplace_back(
+        "this processor has no bf16 products (AVX-512 BF16, or Arm's BF16), so fp32 is used");
+  }
   const bool caches = !options.cache_dir.empty() && !pipeline.is_confidential();
   if (!caches && !options.cache_dir.empty())
     warnings.emplace_back(

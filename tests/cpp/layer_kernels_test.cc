@@ -1,6 +1,9 @@
+#include <bit>
 #include <limits>
 
 #include "base/memory.h"
+#include "base/system.h"
+#include "kernels/bfloat16_tile.h"
 #include "kernels/convolution.h"
 #include "kernels/gemm.h"
 #include "kernels/packing.h"
@@ -18,6 +21,11 @@ std::vector<std::byte> round_to(ElementType type, std::vector<float>& values) {
   convert_elements(ElementType::Float32, values.data(), type, elements.data(), values.size());
   convert_elements(type, elements.data(), ElementType::Float32, values.data(), values.size());
   return elements;
+}
+
+std::vector<float> as_multiplied(std::vector<float> values, Precision precision) {
+  if (precision == Precision::BFloat16) round_to(ElementType::BFloat16, values);
+  return values;
 }
 
 class LayerKernels : public LayerTest {
@@ -68,17 +76,19 @@ class LayerKernels : public LayerTest {
 
   /// The operands have the packed form of `right`.
   void check_product(size_t rows, const MatrixView& matrix, const std::vector<float>& right,
-                     PanelFormat format, Gemm::Operands operands) {
+                     PanelFormat format, Gemm::Operands operands,
+                     Precision precision = Precision::Float32) {
     const size_t depth = matrix.run;
     const size_t columns = matrix.columns;
     const std::vector<float> left = random_floats(rows * (depth + 2));
+    const std::vector<float> factors = as_multiplied(left, precision);
     const Epilogue epilogue = random_epilogue(rows, columns);
     std::vector<double> expected(rows * (columns + 3), kUntouched);
     for (size_t row = 0; row < rows; ++row) {
       for (size_t column = 0; column < columns; ++column) {
         double sum = 0;
         for (size_t k = 0; k < depth; ++k)
-          sum += left[row * (depth + 2) + k] *
+          sum += factors[row * (depth + 2) + k] *
                  right[k * matrix.run_stride + column * matrix.column_stride];
         expected[row * (columns + 3) + column] = plain_epilogue(epilogue, sum, row, column);
       }
@@ -88,7 +98,12 @@ class LayerKernels : public LayerTest {
     operands.epilogue = epilogue;
     std::vector<std::vector<float>> results;
     for (const size_t threads : {1, 3}) {
-      const Gemm gemm({.rows = rows, .columns = columns, .run = depth, .format = format}, threads);
+      const Gemm gemm({.rows = rows,
+                       .columns = columns,
+                       .run = depth,
+                       .format = format,
+                       .precision = precision},
+                      threads);
       Team team(threads);
       operands.out = results.emplace_back(expected.size(), kUntouched).data();
       gemm.run(team, left.data(), depth + 2, operands,
@@ -132,12 +147,14 @@ class LayerKernels : public LayerTest {
     std::vector<std::byte> packed(convolution->packed_filter_size() *
                                   element_size(convolution->filter_type()));
     convolution->pack_filter(round_to(convolution->filter_type(), filter).data(), packed.data());
+    filter = as_multiplied(filter, shape.precision);
+    const std::vector<float> factors = as_multiplied(in, shape.precision);
     const Epilogue epilogue = random_epilogue(window.output_pixels(), shape.out_channels);
     const auto input = [&](size_t pixel, size_t channel) -> double {
       const size_t image = pixel / plane;
       if (shape.reads_planes)
         return in[(image * shape.in_channels + channel) * plane + pixel % plane];
-      const double x = in[pixel * shape.in_stride + channel];
+      const double x = factors[pixel * shape.in_stride + channel];
       if (!shape.has_prologue) return x;
       return plain_activation(prologue.activation,
                               x * scales[image * prologue.scale_stride + channel] +
@@ -225,6 +242,64 @@ TEST_P(LayerKernels, ConvolutionsWithFiltersOfSixteenBits) {
       check_convolution(shape, winograd_convolution);
     }
   }
+}
+
+class BFloat16Kernels : public LayerKernels {
+ protected:
+  void check_pair_product(size_t rows, size_t depth, size_t columns) {
+    const std::vector<float> right =
+        random_floats(depth * columns, 1 / std::sqrt(static_cast<float>(depth + 1)));
+    const auto matrix = MatrixView::dense(depth, columns, random_integer(0, 1) > 0);
+    std::vector<float> pairs(packed_pair_count(matrix));
+    pack_pairs(matrix, right.data(), pairs.data());
+    check_product(rows, matrix, as_multiplied(right, Precision::BFloat16), {},
+                  {.packed = pairs.data(), .out = nullptr, .out_stride = 0}, Precision::BFloat16);
+  }
+};
+
+/// Those that emulate the products, and those whose instructions for them this processor has.
+std::vector<int64_t> bfloat16_targets() {
+  std::vector<int64_t> targets = hwy::SupportedAndGeneratedTargets();
+  std::erase_if(targets, [](int64_t target) {
+    return (target & (HWY_AVX2 | HWY_EMU128 | HWY_SCALAR)) == 0 && !has_bfloat16_dot_product();
+  });
+  return targets;
+}
+
+INSTANTIATE_TEST_SUITE_P(On, BFloat16Kernels, testing::ValuesIn(bfloat16_targets()),
+                         [](const auto& test) { return hwy::TargetName(test.param); });
+
+TEST_P(BFloat16Kernels, ProductsRoundBothFactorsButNotTheSums) {
+  for (const size_t rows : {1, 2, 3, 4, 5, 6, 7, 8, 13}) {
+    for (const size_t columns : kAwkwardSizes)
+      check_pair_product(rows, random_choice<size_t>({1, 16, 17, 64, 67}), columns);
+  }
+  check_pair_product(7, 9001, 20);
+  check_pair_product(300, 33, 70);
+}
+
+TEST_P(BFloat16Kernels, ConvolutionsOfRandomGeometry) {
+  for (int trial = 0; trial < 20; ++trial) {
+    ConvolutionShape shape =
+        shape_of(random_window(trial % 6 == 0), random_choice<size_t>({1, 1, 3}),
+                 random_choice<size_t>({16, 17, 35}), random_choice<size_t>({2, 17, 33}));
+    shape.precision = Precision::BFloat16;
+    check_convolution(shape, [](const ConvolutionShape& own, size_t threads) {
+      return std::unique_ptr<Convolution>(direct_convolution(own, threads));
+    });
+  }
+}
+
+TEST_P(BFloat16Kernels, TiesGoToEvenAndWhatIsNotFiniteStaysSo) {
+  const float payload_nan = std::bit_cast<float>(uint32_t{0x7F800001});
+  const std::vector<float> in = {0x1.01p0F,     0x1.03p0F,   -0x1.0101p0F, INFINITY,
+                                 0x1.FFFFp127F, payload_nan, -0.0F};
+  const float* const run = in.data();
+  std::vector<uint16_t> out(64, 1);
+  round_runs(&run, 1, 0, in.size(), out.data());
+  EXPECT_GT(std::exchange(out[5], 0) & 0x7FFF, 0x7F80);
+  out.resize(8);
+  EXPECT_EQ(out, (std::vector<uint16_t>{0x3F80, 0x3F82, 0xBF81, 0x7F80, 0x7F80, 0, 0x8000, 0}));
 }
 
 TEST_P(LayerKernels, ConvolutionsOfRandomGeometry) {

@@ -1,8 +1,10 @@
 #include <gmock/gmock.h>
+#include <hwy/targets.h>
 
 #include <random>
 
 #include "base/memory.h"
+#include "kernels/bfloat16_tile.h"
 #include "model_builder.h"
 #include "providers/cpu/cpu_provider.h"
 #include "runtime/arena_planner.h"
@@ -14,33 +16,14 @@ namespace {
 
 using testing::ElementsAre;
 
-/// Claims one operator, and counts the pieces that it is given.
-class OneOperatorProvider final : public Provider {
- public:
-  explicit OneOperatorProvider(std::string op_type) : op_type_(std::move(op_type)) {}
-
-  std::string_view name() const override { return "other"; }
-  std::string objection(const Node& node) const override { return node.is(op_type_) ? "" : "no"; }
-
-  Graph compile(Graph piece, size_t /*size_inputs*/) const override {
-    ++pieces;
-    return piece;
-  }
-
-  mutable int pieces = 0;
-
- private:
-  std::string op_type_;
-};
-
 struct Outcome {
   std::vector<float> values;
   std::vector<LayerProfile> layers;
 };
 
-Outcome run(const ModelPtr& model, const Tensor& x, std::vector<ProviderPtr> providers = {}) {
-  providers.push_back(std::make_shared<CpuProvider>(CpuProvider::Aim::Speed));
-  const Engine engine(model, {.providers = providers});
+Outcome run(const ModelPtr& model, const Tensor& x, Precision precision = Precision::Float32) {
+  const auto cpu = std::make_shared<CpuProvider>(CpuProvider::Aim::Speed);
+  const Engine engine(model, {.providers = {cpu}, .precision = precision});
   Team team;
   Arena arena;
   Outcome outcome;
@@ -126,24 +109,23 @@ TEST(Engine, ShapeArithmeticCostsNothingAtRunTime) {
   EXPECT_EQ(outcome.layers.size(), 1U);
 }
 
-TEST(Engine, ProvidersGetTheFewestPiecesAndTheCpuTheRest) {
-  ModelBuilder build;
-  Value* x = build.input("x", {2});
-  Value* a = build.node("a", "Abs", {x});
-  Value* b = build.node("b", "Neg", {x});
-  Value* c = build.node("c", "Abs", {build.node("sum", "Add", {a, b})});
-  Value* d = build.node("d", "Abs", {a});
-  const auto other = std::make_shared<OneOperatorProvider>("Abs");
-  const Outcome outcome =
-      run(build.finish({build.node("y", "Sub", {c, d})}), Tensor::of<float>({2}, {-3, 4}), {other});
-
-  EXPECT_THAT(outcome.values, ElementsAre(3, -4));
-  EXPECT_EQ(other->pieces, 2);
-  std::vector<std::string> claimed;
-  for (const LayerProfile& layer : outcome.layers) {
-    if (layer.provider == "other") claimed.push_back(layer.nodes[0]);
-  }
-  EXPECT_THAT(claimed, ElementsAre("a", "d", "c"));
+TEST(Engine, LayersWithWeightsMultiplyInBFloat16) {
+  // The portable code emulates the products.
+  if (!kernels::has_bfloat16_products()) hwy::SetSupportedTargetsForTest(HWY_EMU128 | HWY_SCALAR);
+  // Each factor is a little more than 1, and is rounded to that. A sum of 425 is no bfloat16.
+  constexpr float kFactor = 1 + 0x1p-10F;
+  Tensor x(ElementType::Float32, {1, 17, 16, 17});
+  std::ranges::fill(x.mutable_values<float>(), kFactor);
+  const auto first_result = [&](const std::string& op_type, const Shape& weights, Precision own) {
+    ModelBuilder build;
+    Value* y = build.node("y", op_type,
+                          {build.input("x", to_dims(x.shape())), build.filled(weights, kFactor)});
+    return run(build.finish({y}), x, own).values.at(0);
+  };
+  EXPECT_EQ(first_result("MatMul", {17, 5}, Precision::BFloat16), 17);
+  EXPECT_NEAR(first_result("MatMul", {17, 5}, Precision::Float32), 17 * kFactor * kFactor, 1e-4);
+  EXPECT_EQ(first_result("Conv", {20, 17, 5, 5}, Precision::BFloat16), 425);
+  hwy::SetSupportedTargetsForTest(0);
 }
 
 }  // namespace

@@ -1,7 +1,10 @@
 """Budgets as people spell them, their prediction, and saving the optimized model."""
 
 import json
+import warnings
+from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
 
@@ -79,3 +82,17 @@ def test_optimized_stages_are_saved_as_a_pipeline(classifier, tmp_path):
     feed = kerf.sample_inputs(classifier)
     results = kerf.InferenceSession(kerf.split(classifier, parts=2), options).run(None, feed)
     assert_agree(run_chained(tmp_path / "stages", feed), results)
+
+
+def test_bf16_is_close_to_fp32_or_warns_and_is_fp32(cli, classifier):
+    g = Graph()
+    model = g.model(g.MatMul(g.input(g.floats(9, 70)), g.floats(70, 33)))
+    exact = kerf.InferenceSession(model).run(None, g.feed)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        session = kerf.InferenceSession(model, kerf.SessionOptions(precision="bf16"))
+    results = session.run(None, g.feed)
+    assert_agree(exact, results, 1e-2)
+    has_bf16 = {"avx512_bf16", "bf16"} & set(Path("/proc/cpuinfo").read_text().split())
+    assert ["fp32 is used" in str(w.message) for w in caught] == ([] if has_bf16 else [True])
+    assert np.array_equal(exact, results) == (not has_bf16)
+    assert "fp32 or bf16" in cli("run", classifier, "--random", "--precision", "int8", status=2)

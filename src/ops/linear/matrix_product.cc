@@ -6,6 +6,38 @@
 #include "tensor/types.h"
 
 namespace kerf::ops {
+namespace {
+
+kernels::GemmShape product_shape(const Preparation& preparation, size_t rows,
+                                 const kernels::MatrixView& matrix) {
+  kernels::GemmShape shape{.rows = rows, .columns = matrix.columns, .run = matrix.run};
+  if (preparation.is_weight(1) && shape.suits_bfloat16()) shape.precision = preparation.precision();
+  if (shape.precision == Precision::Float32)
+    shape.format.type = PackedInput::narrowest_type(preparation, 1);
+  return shape;
+}
+
+PackedInput packed_matrix(Preparation& preparation, const kernels::GemmShape& shape,
+                          const kernels::MatrixView& matrix) {
+  const std::string layout = fmt::format("matrix panels {} column stride {}",
+                                         kernels::vector_unit().panel_width, matrix.column_stride);
+  if (shape.precision == Precision::BFloat16) {
+    return {
+        preparation, 1, layout + " in pairs", kernels::packed_pair_count(matrix),
+        [matrix](const void* source, float* pairs) { kernels::pack_pairs(matrix, source, pairs); }};
+  }
+  const auto pack = [matrix, size = element_size(shape.format.type),
+                     weight = narrowest(preparation[1].constant)](const void* source,
+                                                                  void* packed) {
+    // Or a large matrix would be in memory twice.
+    kernels::pack(matrix, size, source, packed, [&] {
+      if (weight) weight->release_pages();
+    });
+  };
+  return {preparation, 1, layout, shape.format.type, kernels::packed_size(matrix), pack};
+}
+
+}  // namespace
 
 void require_same_depth(const Dim& left, const Dim& right) {
   if (differ(left, right)) {
@@ -17,20 +49,14 @@ void require_same_depth(const Dim& left, const Dim& right) {
 MatrixProduct::MatrixProduct(Preparation& preparation, size_t rows,
                              const kernels::MatrixView& matrix, size_t left_stride,
                              size_t out_stride)
-    : type_(PackedInput::narrowest_type(preparation, 1)),
-      gemm_({.rows = rows, .columns = matrix.columns, .run = matrix.run, .format = {type_}},
-            preparation.threads()),
-      packed_(preparation, 1,
-              fmt::format("matrix panels {} column stride {}", kernels::vector_unit().panel_width,
-                          matrix.column_stride),
-              type_, kernels::packed_size(matrix),
-              [matrix, size = element_size(type_), weight = narrowest(preparation[1].constant)](
-                  const void* source, void* packed) {
-                // Or a large matrix would be in memory twice.
-                kernels::pack(matrix, size, source, packed, [&] {
-                  if (weight) weight->release_pages();
-                });
-              }),
+    : MatrixProduct(preparation, product_shape(preparation, rows, matrix), matrix, left_stride,
+                    out_stride) {}
+
+MatrixProduct::MatrixProduct(Preparation& preparation, const kernels::GemmShape& shape,
+                             const kernels::MatrixView& matrix, size_t left_stride,
+                             size_t out_stride)
+    : gemm_(shape, preparation.threads()),
+      packed_(packed_matrix(preparation, shape, matrix)),
       scratch_(preparation.reserve_scratch(gemm_.scratch_bytes() * preparation.threads())),
       left_stride_(left_stride),
       out_stride_(out_stride) {}

@@ -21,8 +21,9 @@ class MatrixProduct {
   void run(const Buffers& buffers, const float* left, const kernels::Epilogue& epilogue = {}) const;
 
  private:
-  /// Of the packed matrix.
-  ElementType type_;
+  MatrixProduct(Preparation& preparation, const kernels::GemmShape& shape,
+                const kernels::MatrixView& matrix, size_t left_stride, size_t out_stride);
+
   kernels::Gemm gemm_;
   PackedInput packed_;
   size_t scratch_;

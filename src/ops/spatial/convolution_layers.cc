@@ -88,6 +88,7 @@ Kernel ConvolutionLayers::prepare(Preparation& preparation) const {
   for_layers(preparation, [&](size_t index, const Operands& layer, ChannelOrder order) {
     shapes.push_back(parts_.layers[index].geometry.resolve(layer, order));
     shapes.back().filter_type = PackedInput::narrowest_type(layer, 1);
+    if (layer.knows_values(1)) shapes.back().precision = preparation.precision();
   });
   shapes.front().reads_planes = parts_.input_order == ChannelOrder::First;
   shapes.front().has_prologue = preparation.has(kScale);
