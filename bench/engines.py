@@ -8,7 +8,8 @@ from bench.workloads import Feed, Results
 
 Run = Callable[[Feed], Results]
 Settings = Mapping[str, Any]
-"""Attributes of the session's options, or where a name has a dot, entries of its configuration."""
+"""Attributes of the session's options, or where a name has a dot, entries of its configuration.
+The name "providers" has the session's."""
 Open = Callable[[Path, int, Settings], Run]
 
 
@@ -21,9 +22,10 @@ def session_opener(module: Any) -> Open:
                 options.add_session_config_entry(name, value)
             elif name == "graph_optimization_level":
                 options.graph_optimization_level = module.GraphOptimizationLevel(value)
-            else:
+            elif name != "providers":
                 setattr(options, name, value)
-        session = module.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+        providers = settings.get("providers", ["CPUExecutionProvider"])
+        session = module.InferenceSession(str(path), options, providers=providers)
         return lambda inputs: session.run(None, inputs)
 
     return open_session

@@ -15,6 +15,7 @@ from onnxruntime import quantization
 
 import kerf
 from bench import models, tables
+from bench.engines import Settings
 from bench.measure import REFERENCE, take_turns
 from bench.worker import Worker
 from bench.workloads import WORKLOADS, Feed, Results
@@ -26,6 +27,8 @@ HALVED = ("resnet50", "minilm", "distilgpt2")
 MODELS = (*STATIC, *DYNAMIC, *FOUR_BITS)
 ENGINES = ("kerf", REFERENCE)
 CALIBRATION_RUNS = 4
+
+Runner = tuple[str, Path] | tuple[str, Path, Settings]
 
 
 @dataclass(frozen=True)
@@ -71,16 +74,16 @@ def quantized(name: str, source: Path) -> Path:
 
 
 def side_by_side(
-    name: str, runners: Mapping[str, tuple[str, Path]], threads: int, seconds: float
+    name: str, runners: Mapping[str, Runner], threads: int, seconds: float
 ) -> dict[str, Outcome]:
-    """Each runner is an engine and its file."""
+    """Each runner is an engine, its file, and perhaps its settings."""
     with ExitStack() as stack:
         workers = {
             title: stack.enter_context(closing(Worker(engine, name, threads, {})))
-            for title, (engine, _) in runners.items()
+            for title, (engine, *_) in runners.items()
         }
-        for title, (_, path) in runners.items():
-            workers[title].ask("start", path, threads)
+        for title, (_, path, *settings) in runners.items():
+            workers[title].ask("start", path, threads, *settings)
         latency = take_turns(workers, WORKLOADS[name], seconds)
         finished: dict[str, tuple[float, Results]] = {
             title: worker.ask("finish") for title, worker in workers.items()
@@ -95,6 +98,11 @@ def exact_result(name: str, path: Path) -> np.ndarray:
     with closing(Worker(REFERENCE, name, 1, {})) as worker:
         worker.ask("start", path, 1)
         return np.asarray(worker.ask("finish")[1][0])
+
+
+def mean_error(exact: np.ndarray, result: np.ndarray) -> float:
+    """In percent of the mean size."""
+    return float(100 * np.abs(result - exact).mean() / np.abs(exact).mean())
 
 
 def compare_quantized(paths: Mapping[str, Path], threads: Sequence[int], seconds: float) -> None:
@@ -116,8 +124,7 @@ def compare_quantized(paths: Mapping[str, Path], threads: Sequence[int], seconds
     errors = {}
     for name, row in outcomes.items():
         exact = exact_result(name, paths[name])
-        size = float(np.abs(exact).mean()) / 100
-        errors[name] = {e: float(np.abs(row[e].result - exact).mean()) / size for e in ENGINES}
+        errors[name] = {engine: mean_error(exact, row[engine].result) for engine in ENGINES}
     tables.print_comparison("Mean error against float32, in % of the mean size", errors, ENGINES)
 
 

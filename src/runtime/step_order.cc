@@ -18,6 +18,7 @@ constexpr size_t kNoStep = ~size_t{0};
 /// the caches. So another order must get the peak down to this share, and save this many bytes.
 constexpr double kWorthwhileShare = 0.9;
 constexpr double kWorthwhileBytes = 64 << 10;
+
 class StepGraph {
  public:
   StepGraph(std::span<const Step> steps, std::span<const double> bytes)

@@ -38,7 +38,7 @@ def test_an_onnx_runtime_script_runs(classifier, image):
         strict=True,
     ):
         assert (ours.name, ours.type, ours.shape) == (theirs.name, theirs.type, theirs.shape)
-    assert session.get_providers() == kerf.get_available_providers() == ["CPUExecutionProvider"]
+    assert session.get_providers() == kerf.get_available_providers()[:1] == ["CPUExecutionProvider"]
     assert session.get_modelmeta().graph_name == "classifier"
     assert_agree(
         reference.run(None, {"image": image}),
