@@ -16,7 +16,7 @@ if(SKBUILD)
   install(TARGETS kerf_python LIBRARY DESTINATION kerf)
 else()
   # With these links, python/ in the build tree can be put on PYTHONPATH.
-  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.py)
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.py */*/*.py)
   foreach(source IN LISTS sources)
     cmake_path(GET source PARENT_PATH package)
     file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/python/${package})
