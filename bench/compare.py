@@ -7,6 +7,7 @@ the exit status is 1 if any of Kerf's is off by more than 1e-4.
 
 The memory suite measures peaks, start-up, budgets and leaks instead, beside ONNX Runtime alone.
 The precision suite has quantized and float16 models, and reports errors in place of judging them.
+The ray suite streams inputs through two one-core stages on Ray, beside one core.
 """
 
 import argparse
@@ -17,14 +18,19 @@ from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import memory, models, precision, tables
+from bench import memory, models, precision, ray_stages, tables
 from bench.engines import ENGINES, HELD_TO_AVX2, TITLES
 from bench.measure import Engines, Figures, measure
 from bench.workloads import SUITES, WORKLOADS
 
 TOLERANCE = 1e-4
 PEERS = [engine for engine in ENGINES if engine != "kerf"]
-MEMBERS = {**SUITES, "memory": memory.MODELS, "precision": precision.MODELS}
+MEMBERS = {
+    **SUITES,
+    "memory": memory.MODELS,
+    "precision": precision.MODELS,
+    "ray": ray_stages.MODELS,
+}
 
 Measured = Mapping[str, Mapping[str, Figures]]
 """By workload and by engine."""
@@ -140,6 +146,8 @@ def main() -> None:
             agrees &= memory.run_suite(names, arguments.rounds, arguments.seconds, TOLERANCE)
         elif suite == "precision":
             precision.run_suite(names, arguments.threads, arguments.seconds)
+        elif suite == "ray":
+            agrees &= ray_stages.run_suite(names, arguments.seconds)
         else:
             with tempfile.TemporaryDirectory() as folder:
                 agrees &= run_suite(suite, prepare_files(names, Path(folder)), engines, arguments)
