@@ -2,3 +2,7 @@
 
 python scripts/without_network.py pytest -p on_ray.fixtures tests/python/on_ray/cluster_runs.py
 """
+
+import without_network
+
+without_network.require_isolation()

@@ -6,16 +6,14 @@ import sys
 import pytest
 
 import kerf.ray
-import without_network
 from on_ray import gate
 from on_ray.nodes import Nodes
 from on_ray.split_models import Branching
 
 
 @pytest.fixture(scope="session", autouse=True)
-def isolation():
-    without_network.require_isolation()
-    # Workers import the gate, and none is started before it is needed.
+def environment():
+    """Workers can import the gate, and none is started before it is needed."""
     os.environ["PYTHONPATH"] = os.pathsep.join(sys.path)
     os.environ |= {"RAY_enable_worker_prestart": "0", "RAY_prestart_worker_first_driver": "0"}
 

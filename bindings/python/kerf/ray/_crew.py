@@ -160,15 +160,19 @@ class Crew:
 
     def _refill(self, stage: _Stage) -> None:
         """A stage that still has a replica goes on without those that cannot be started."""
-        try:
-            while len(stage.workers) < stage.job.settings.replicas:
-                self._hire([stage.job])
-                stage.restarts += 1
-        except Error as error:
-            self.require_open()
-            if not stage.workers:
-                raise
-            message = f"stage {stage.job.stage + 1} goes on with fewer replicas: {error}"
+        failure = None
+        for count in range(stage.job.settings.replicas - len(stage.workers), 0, -1):
+            try:
+                self._hire([stage.job] * count)
+                stage.restarts += count
+                break
+            except Error as error:
+                self.require_open()
+                failure = error
+        if failure and not stage.workers:
+            raise failure
+        if failure:
+            message = f"stage {stage.job.stage + 1} goes on with fewer replicas: {failure}"
             warnings.warn(message, stacklevel=1)
 
 
