@@ -56,6 +56,13 @@ def test_a_budget_that_is_too_small_names_its_stage(cluster, tmp_path):
     assert caught.value.code == "out_of_memory"
 
 
+def test_a_strict_stage_refuses_a_provider_that_its_node_lacks(cluster, tmp_path):
+    chain(tmp_path / "stages", (8, 8))
+    options, providers = kerf.SessionOptions(strict_providers=True), [("Absent", {"device": 0})]
+    with pytest.raises(kerf.Error, match=r"stage 1, on 127.0.0.1: .*'Absent'"):
+        kerf.ray.Pipeline(tmp_path / "stages", options, providers, address=cluster.address)
+
+
 def test_a_node_refuses_a_damaged_file(cluster, tmp_path):
     chain(tmp_path / "stages", (64, 64), external=True)
     with (tmp_path / "stages/stage1.onnx.data").open("r+b") as file:
