@@ -7,6 +7,7 @@ the exit status is 1 if any of Kerf's is off by more than 1e-4.
 
 The memory suite measures peaks, start-up, budgets and leaks instead, beside ONNX Runtime alone.
 The precision suite has quantized and float16 models, and reports errors in place of judging them.
+So do the bf16 suite, beside OpenVINO, and the providers suite, which times --providers too.
 The ray suite streams inputs through two one-core stages on Ray, beside one core.
 """
 
@@ -18,7 +19,7 @@ from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import memory, models, precision, ray_stages, tables
+from bench import bfloat16, memory, models, precision, providers, ray_stages, tables
 from bench.engines import ENGINES, HELD_TO_AVX2, TITLES
 from bench.measure import Engines, Figures, measure
 from bench.workloads import SUITES, WORKLOADS
@@ -29,6 +30,8 @@ MEMBERS = {
     **SUITES,
     "memory": memory.MODELS,
     "precision": precision.MODELS,
+    "bf16": bfloat16.MODELS,
+    "providers": providers.MODELS,
     "ray": ray_stages.MODELS,
 }
 
@@ -48,6 +51,7 @@ def parse_arguments() -> argparse.Namespace:
         help="only these: %(choices)s",
     )
     add("--peers", nargs="+", choices=PEERS, default=PEERS)
+    add("--providers", nargs="+", default=["xnnpack"], help="for the providers suite")
     add("--isa", choices=["avx2"], help="hold the engines to it, and leave out ONNX Runtime")
     add("--threads", nargs="+", type=int, default=[1, 2])
     add("--rounds", type=int, default=1, help="of fresh processes; a figure is their median")
@@ -146,6 +150,10 @@ def main() -> None:
             agrees &= memory.run_suite(names, arguments.rounds, arguments.seconds, TOLERANCE)
         elif suite == "precision":
             precision.run_suite(names, arguments.threads, arguments.seconds)
+        elif suite == "bf16":
+            bfloat16.run_suite(names, arguments.threads, arguments.seconds)
+        elif suite == "providers":
+            providers.run_suite(names, arguments.providers, arguments.threads, arguments.seconds)
         elif suite == "ray":
             agrees &= ray_stages.run_suite(names, arguments.seconds)
         else:
