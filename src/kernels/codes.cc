@@ -176,16 +176,44 @@ void requantize_vectors(const Sums& sums, const Coding& coding, Bounds bounds, P
   });
 }
 
+/// The windows of one row of output pixels.
+class WindowRow {
+ public:
+  HWY_INLINE WindowRow(const Window& window, size_t index)
+      : width_(window.width),
+        row_(window.output_row(index)),
+        planes_(window.depth.real_taps(row_.z)),
+        lines_(window.height.real_taps(row_.y)),
+        corner_(window.source_row(row_, planes_.begin, lines_.begin)),
+        line_step_(window.height.dilation * width_.input),
+        plane_step_(window.depth.dilation * window.height.input * width_.input) {}
+
+  /// Calls `visit(pixel)` for the window at `x`, whose real taps across are given.
+  template <typename Visitor>
+  HWY_INLINE void for_pixels(int64_t x, WindowAxis::Taps taps, const Visitor& visit) const {
+    for (int64_t plane = 0; plane < planes_.end - planes_.begin; ++plane) {
+      for (int64_t line = 0; line < lines_.end - lines_.begin; ++line) {
+        const int64_t start = corner_ + plane * plane_step_ + line * line_step_;
+        for (int64_t tap = taps.begin; tap < taps.end; ++tap) visit(start + width_.source(x, tap));
+      }
+    }
+  }
+
+ private:
+  WindowAxis width_;
+  Window::Row row_;
+  WindowAxis::Taps planes_;
+  WindowAxis::Taps lines_;
+  int64_t corner_;
+  int64_t line_step_;
+  int64_t plane_step_;
+};
+
 void pool_bytes(const Window& window, size_t channels, uint8_t flip, Pixels<const uint8_t> in,
                 Pixels<uint8_t> out, size_t index) {
   constexpr size_t kBytes = hn::MaxLanes(Bytes());
   const WindowAxis width = window.width;
-  const Window::Row row = window.output_row(index);
-  const WindowAxis::Taps planes = window.depth.real_taps(row.z);
-  const WindowAxis::Taps lines = window.height.real_taps(row.y);
-  const int64_t corner = window.source_row(row, planes.begin, lines.begin);
-  const int64_t line_step = window.height.dilation * width.input;
-  const int64_t plane_step = window.depth.dilation * window.height.input * width.input;
+  const WindowRow windows(window, index);
   const auto mask = hn::Set(Bytes(), flip);
   for (int64_t x = 0; x < width.output; ++x) {
     const WindowAxis::Taps taps = width.real_taps(x);
@@ -193,16 +221,42 @@ void pool_bytes(const Window& window, size_t channels, uint8_t flip, Pixels<cons
     for (size_t channel = 0; channel < channels; channel += kBytes) {
       const size_t count = std::min(kBytes, channels - channel);
       auto most = hn::Zero(Bytes());
-      for (int64_t plane = 0; plane < planes.end - planes.begin; ++plane) {
-        for (int64_t line = 0; line < lines.end - lines.begin; ++line) {
-          const int64_t start = corner + plane * plane_step + line * line_step;
-          for (int64_t tap = taps.begin; tap < taps.end; ++tap) {
-            const uint8_t* source = in.at(start + width.source(x, tap)) + channel;
-            most = hn::Max(most, hn::Xor(load_bytes(Bytes(), source, count), mask));
-          }
-        }
-      }
+      windows.for_pixels(x, taps, [&](int64_t source) KERF_LAMBDA {
+        most = hn::Max(most, hn::Xor(load_bytes(Bytes(), in.at(source) + channel, count), mask));
+      });
       store_bytes(hn::Xor(most, mask), Bytes(), pixel + channel, count);
+    }
+  }
+}
+
+void average_bytes(const Window& window, size_t channels, const CodeMean& given,
+                   Pixels<const uint8_t> in, Pixels<uint8_t> out, size_t index) {
+  // So many codes have an exact sum in a float.
+  constexpr size_t kExactTerms = 1 << 16;
+  const CodeMean mean = given;
+  const WindowAxis width = window.width;
+  const WindowRow windows(window, index);
+  const Window::Row row = window.output_row(index);
+  const int64_t lines = window.depth.counted_taps(row.z, mean.counts_padding) *
+                        window.height.counted_taps(row.y, mean.counts_padding);
+  const CodeWriter writer(mean.result, {});
+  const Vector steps = splat(mean.input.scale / mean.result.scale);
+  for (int64_t x = 0; x < width.output; ++x) {
+    const WindowAxis::Taps taps = width.real_taps(x);
+    const int64_t count = std::max<int64_t>(lines * width.counted_taps(x, mean.counts_padding), 1);
+    uint8_t* const pixel = out.at(static_cast<int64_t>(index) * width.output + x);
+    for (size_t channel = 0; channel < channels; channel += kLanes) {
+      const size_t lanes = std::min(kLanes, channels - channel);
+      Vector total = splat(0);
+      Vector sum = splat(0);
+      size_t terms = 0;
+      windows.for_pixels(x, taps, [&](int64_t source) KERF_LAMBDA {
+        sum += load_codes(in.at(source) + channel, mean.input.flip, lanes) - splat(mean.input.zero);
+        if (++terms % kExactTerms > 0) return;
+        total += sum;
+        sum = splat(0);
+      });
+      writer.store((total + sum) / splat(static_cast<float>(count)) * steps, pixel + channel, lanes);
     }
   }
 }
@@ -231,6 +285,7 @@ HWY_EXPORT(add_vectors);
 HWY_EXPORT(scale_vectors);
 HWY_EXPORT(requantize_vectors);
 HWY_EXPORT(pool_bytes);
+HWY_EXPORT(average_bytes);
 
 void quantize(Pixels<const float> in, const Coding& coding, Pixels<uint8_t> out, Extent extent) {
   HWY_DYNAMIC_DISPATCH(quantize_vectors)(in, coding, out, joined(extent, in, out));
@@ -270,6 +325,11 @@ void requantize(const Sums& sums, const Coding& coding, Bounds bounds, Pixels<ui
 void pool_code_row(const Window& window, size_t channels, uint8_t flip, Pixels<const uint8_t> in,
                    Pixels<uint8_t> out, size_t row) {
   HWY_DYNAMIC_DISPATCH(pool_bytes)(window, channels, flip, in, out, row);
+}
+
+void average_code_row(const Window& window, size_t channels, const CodeMean& mean,
+                      Pixels<const uint8_t> in, Pixels<uint8_t> out, size_t row) {
+  HWY_DYNAMIC_DISPATCH(average_bytes)(window, channels, mean, in, out, row);
 }
 
 }  // namespace kerf::kernels

@@ -83,4 +83,16 @@ void requantize(const Sums& sums, const Coding& coding, Bounds bounds, Pixels<ui
 void pool_code_row(const Window& window, size_t channels, uint8_t flip, Pixels<const uint8_t> in,
                    Pixels<uint8_t> out, size_t row);
 
+struct CodeMean {
+  Coding input;
+  /// Its scale is positive.
+  Coding result;
+  /// As Pooling::AverageWithPadding does.
+  bool counts_padding = false;
+};
+
+/// The same for an average.
+void average_code_row(const Window& window, size_t channels, const CodeMean& mean,
+                      Pixels<const uint8_t> in, Pixels<uint8_t> out, size_t row);
+
 }  // namespace kerf::kernels

@@ -11,15 +11,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace kerf::kernels::HWY_NAMESPACE {
 
-/// The taps along one axis that an average divides by.
-HWY_INLINE int64_t counted_taps(Pooling pooling, const WindowAxis& axis, int64_t position) {
-  const WindowAxis::Taps taps =
-      pooling == Pooling::AverageWithPadding
-          ? axis.taps_within(position, -axis.pad_begin, axis.input + axis.pad_end)
-          : axis.real_taps(position);
-  return taps.end - taps.begin;
-}
-
 /// The input pixels under one window. Steps count floats.
 struct Patch {
   const float* corner;
@@ -76,8 +67,9 @@ HWY_INLINE void pool_pixels(Pooling pooling, const Window& window, size_t channe
   const Window::Row row = window.output_row(index);
   const WindowAxis::Taps planes = window.depth.real_taps(row.z);
   const WindowAxis::Taps lines = window.height.real_taps(row.y);
-  const int64_t counted_lines =
-      counted_taps(pooling, window.depth, row.z) * counted_taps(pooling, window.height, row.y);
+  const bool counts_padding = pooling == Pooling::AverageWithPadding;
+  const int64_t counted_lines = window.depth.counted_taps(row.z, counts_padding) *
+                                window.height.counted_taps(row.y, counts_padding);
   const auto stride = static_cast<int64_t>(in.stride);
   Patch patch{
       .corner = in.data,
@@ -99,7 +91,7 @@ HWY_INLINE void pool_pixels(Pooling pooling, const Window& window, size_t channe
     patch.taps = first_row < 0 ? 0 : taps.end - taps.begin;
     if (patch.taps > 0) patch.corner = in.at(first_row + width.source(x, taps.begin));
     const int64_t counted =
-        kIsMaximum ? 1 : std::max<int64_t>(counted_lines * counted_taps(pooling, width, x), 1);
+        kIsMaximum ? 1 : std::max<int64_t>(counted_lines * width.counted_taps(x, counts_padding), 1);
     pool_pixel<kIsMaximum>(patch, 0, pixels * channels, splat(1 / static_cast<float>(counted)),
                            out.at(static_cast<int64_t>(index) * width.output + x));
   }

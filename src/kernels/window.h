@@ -48,6 +48,13 @@ struct WindowAxis {
 
   /// The taps of an output position that do not fall in the padding.
   Taps real_taps(int64_t position) const { return taps_within(position, 0, input); }
+
+  /// What an average divides by: those, or also the padding's, but none beyond that.
+  int64_t counted_taps(int64_t position, bool counts_padding) const {
+    const Taps taps =
+        counts_padding ? taps_within(position, -pad_begin, input + pad_end) : real_taps(position);
+    return taps.end - taps.begin;
+  }
 };
 
 /// A window that slides over a batch of channels-last images. Those of one or two dimensions have

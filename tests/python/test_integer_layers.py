@@ -141,6 +141,32 @@ def test_pooling_and_joining_stay_in_codes(dtype, window):
 
 
 @both_types
+@pytest.mark.parametrize(
+    ("shape", "attributes"),
+    [
+        ((2, 70, 9, 8), {"kernel_shape": [3, 3], "pads": [1] * 4}),
+        ((1, 9, 9, 8), {"kernel_shape": [3, 2], "pads": [1, 0, 1, 1], "count_include_pad": 1}),
+        ((1, 17, 20), {"kernel_shape": [3], "strides": [2], "dilations": [2], "ceil_mode": 1}),
+        ((1, 8, 4, 5, 6), {"kernel_shape": [2, 3, 2]}),
+        ((3, 130, 3, 2), None),
+    ],
+)
+def test_averages_stay_in_codes(dtype, shape, attributes):
+    g = Quantized(dtype)
+    x = g.data(*shape)
+    means = g.AveragePool(x, **attributes) if attributes else g.GlobalAveragePool(x)
+    g.check_codes(means, ["QLinearAveragePool"])
+
+
+def test_the_average_of_a_large_image_loses_nothing():
+    g = Graph()
+    coding = 1.0, np.uint8(0)
+    x = g.DequantizeLinear(g.input(np.full((1, 1, 3000, 3000), 201, np.uint8)), *coding)
+    model = g.model(g.QuantizeLinear(g.GlobalAveragePool(x), *coding))
+    assert kerf.InferenceSession(model).run(None, g.feed)[0].item() == 201
+
+
+@both_types
 def test_a_negative_scale_turns_the_order_of_codes(dtype):
     g = Quantized(dtype)
     x = g.DequantizeLinear(g.input(g.codes(1, 4, 6, 6)), -0.5, dtype(3))

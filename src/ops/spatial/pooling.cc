@@ -61,9 +61,7 @@ Kernel maximum_kernel(const Preparation& preparation, const kernels::Window& win
 int64_t padded_taps(const kernels::Window& window, int64_t position) {
   int64_t count = 1;
   for (const kernels::WindowAxis* axis : {&window.width, &window.height, &window.depth}) {
-    const auto taps =
-        axis->taps_within(position % axis->output, -axis->pad_begin, axis->input + axis->pad_end);
-    count *= taps.end - taps.begin;
+    count *= axis->counted_taps(position % axis->output, true);
     position /= axis->output;
   }
   return count;

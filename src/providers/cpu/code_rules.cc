@@ -7,7 +7,9 @@
 #include <unordered_map>
 
 #include "ops/bound_operator.h"
+#include "ops/quantization/code_average.h"
 #include "passes/match.h"
+#include "providers/cpu/channel_order.h"
 #include "providers/cpu/linear_codes.h"
 #include "providers/cpu/lowered.h"
 
@@ -161,6 +163,21 @@ bool add_codes(const Node& node, Patch& patch) {
   const kernels::CodeSum sum{left_codes->coding, right_codes->coding, result->coding, bounds};
   return patch.replace_with(patch.add(lowered("QLinearAdd", ops::code_addition(sum, result->type)),
                                       {left->input(0), right->input(0)}));
+}
+
+bool average_codes(const Node& node, Patch& patch) {
+  Node* pool = is_fixed_quantizer(node) ? node.input(0)->producer() : nullptr;
+  if (!pool || !(pool->is("AveragePool") || pool->is("GlobalAveragePool"))) return false;
+  const Node* dequantizer = dequantizer_of(pool->input(0));
+  const auto input = fixed_codes(dequantizer);
+  const auto result = fixed_codes(&node);
+  if (!input || !result || !is_image(dequantizer->input(0))) return false;
+  Value* codes = dequantizer->input(0);
+  const size_t rank = codes->facts.dims.value().size();
+  patch.absorb(pool);
+  Value* means = patch.add(lowered("QLinearAveragePool", ops::code_average(*pool, input->coding, *result)),
+                           {to_last_form(patch, codes, rank)});
+  return patch.replace_with(to_first_form(patch, means, rank));
 }
 
 bool join_codes(const Node& node, Patch& patch) {

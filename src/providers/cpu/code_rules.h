@@ -14,6 +14,9 @@ bool tabulate(const Node& node, Patch& patch);
 /// The same for the sum of two such tensors, which may be clamped.
 bool add_codes(const Node& node, Patch& patch);
 
+/// The same for an average pooling.
+bool average_codes(const Node& node, Patch& patch);
+
 /// The parts of a Concat are quantized before they are joined.
 bool join_codes(const Node& node, Patch& patch);
 
