@@ -12,7 +12,10 @@ class Check final : public Command {
     return "List a model's faults, and predict whether it will run";
   }
 
-  void declare(Arguments& arguments) override { model_.declare(arguments); }
+  void declare(Arguments& arguments) override {
+    model_.declare(arguments);
+    arguments.example("kerf check model.onnx");
+  }
 
   void run() override {
     const CheckReport report = check(model_.path);

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "passes/model_pass.h"
+#include "passes/randomness.h"
 #include "tensor/convert.h"
 #include "tensor/types.h"
 
@@ -12,10 +13,7 @@ namespace {
 using Seeds = std::map<std::string, int64_t>;
 
 bool lacks_seed(const Node& node) {
-  const bool draws = (node.domain.empty() && node.op_type.starts_with("Random")) ||
-                     node.is("Bernoulli") || node.is("Multinomial") ||
-                     (node.is("Dropout") && node.input(2));
-  return draws && !node.attributes.has("seed");
+  return draws_random_numbers(node) && !node.attributes.has("seed");
 }
 
 std::set<std::string> unseeded_labels(const PipelineDefinition& pipeline) {

@@ -256,7 +256,8 @@ void average_bytes(const Window& window, size_t channels, const CodeMean& given,
         total += sum;
         sum = splat(0);
       });
-      writer.store((total + sum) / splat(static_cast<float>(count)) * steps, pixel + channel, lanes);
+      writer.store((total + sum) / splat(static_cast<float>(count)) * steps, pixel + channel,
+                   lanes);
     }
   }
 }

@@ -91,7 +91,8 @@ HWY_INLINE void pool_pixels(Pooling pooling, const Window& window, size_t channe
     patch.taps = first_row < 0 ? 0 : taps.end - taps.begin;
     if (patch.taps > 0) patch.corner = in.at(first_row + width.source(x, taps.begin));
     const int64_t counted =
-        kIsMaximum ? 1 : std::max<int64_t>(counted_lines * width.counted_taps(x, counts_padding), 1);
+        kIsMaximum ? 1
+                   : std::max<int64_t>(counted_lines * width.counted_taps(x, counts_padding), 1);
     pool_pixel<kIsMaximum>(patch, 0, pixels * channels, splat(1 / static_cast<float>(counted)),
                            out.at(static_cast<int64_t>(index) * width.output + x));
   }

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "passes/cost.h"
+#include "passes/randomness.h"
 #include "tensor/types.h"
 
 namespace kerf::splitting {
@@ -11,8 +12,7 @@ namespace {
 
 /// Repeating such a node in several stages would give each its own numbers.
 bool may_be_random(const Node& node) {
-  return !node.domain.empty() || node.op_type.starts_with("Random") || node.is("Bernoulli") ||
-         node.is("Multinomial") || node.is("Dropout") || !subgraphs_of(node).empty();
+  return !node.domain.empty() || draws_random_numbers(node) || !subgraphs_of(node).empty();
 }
 
 /// The bytes of the weights in a node and before it, as far back as the nodes in `counted`. Adds

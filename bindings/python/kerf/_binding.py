@@ -70,6 +70,7 @@ class OrtValue:
     def ortvalue_from_numpy(
         numpy_obj: Array, device_type: str = "cpu", device_id: int = 0
     ) -> "OrtValue":
+        """A value on the array itself, or on a copy if that is not contiguous."""
         _require_cpu(device_type)
         if not isinstance(numpy_obj, np.ndarray):
             raise Error(f"the value is a {type(numpy_obj).__name__}; give a NumPy array")
@@ -82,23 +83,28 @@ class OrtValue:
         device_type: str = "cpu",
         device_id: int = 0,
     ) -> "OrtValue":
+        """A tensor of zeros."""
         _require_cpu(device_type)
         return OrtValue(np.zeros(_to_shape(shape), _to_dtype(element_type)))
 
     def numpy(self) -> Array:
+        """The tensor itself, and no copy."""
         if not isinstance(self._value, np.ndarray):
             raise Error("the value is no tensor; get it from `run` or `copy_outputs_to_cpu`")
         return self._value
 
     def shape(self) -> list[int]:
+        """The tensor's sizes."""
         return list(self.numpy().shape)
 
     def data_type(self) -> str:
+        """As ONNX spells it, such as `tensor(float)`."""
         dtype = self.numpy().dtype
         name = "string" if dtype.kind in "OSUT" else dtype.name
         return f"tensor({_core.TensorInfo(name, None).onnx_type})"
 
     def element_type(self) -> int:
+        """Its number in onnx.TensorProto.DataType."""
         dtype = self.numpy().dtype
         name = "object" if dtype.kind in "OSUT" else dtype.name
         for number, known in _DTYPES_BY_NUMBER.items():
@@ -107,27 +113,35 @@ class OrtValue:
         raise Error(f"no number is known for {name}; use data_type()", "unsupported")
 
     def data_ptr(self) -> int:
+        """The first element's address."""
         return self.numpy().ctypes.data
 
     def tensor_size_in_bytes(self) -> int:
+        """Of its elements together."""
         return self.numpy().nbytes
 
     def device_name(self) -> str:
+        """Values stay on the CPU, whichever provider runs."""
         return "cpu"
 
     def has_value(self) -> bool:
+        """False for an optional that is empty."""
         return self._value is not None
 
     def is_tensor(self) -> bool:
+        """Whether `numpy` has an answer."""
         return isinstance(self._value, np.ndarray)
 
     def is_tensor_sequence(self) -> bool:
+        """Whether it is a list of values."""
         return isinstance(self._value, list)
 
     def is_sparse_tensor(self) -> bool:
+        """Kerf has only dense ones."""
         return False
 
     def update_inplace(self, np_arr: Array) -> None:
+        """Copies in an array of the same type and shape."""
         self._fill(np.asarray(np_arr), "the array")
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
@@ -164,9 +178,11 @@ class IOBinding:
         self._results: list[OrtValue] | None = None
 
     def bind_cpu_input(self, name: str, arr_on_cpu: Any) -> None:
+        """Takes what a feed of `run` may hold."""
         self._inputs[name] = arr_on_cpu
 
     def bind_ortvalue_input(self, name: str, ortvalue: OrtValue) -> None:
+        """Each run reads what the value holds then."""
         self._inputs[name] = _require_value(ortvalue)._value
 
     def bind_input(
@@ -178,6 +194,7 @@ class IOBinding:
         shape: Sequence[int],
         buffer_ptr: int,
     ) -> None:
+        """Binds memory by its address. The caller keeps it alive."""
         _require_cpu(device_type)
         self._inputs[name] = _array_at(buffer_ptr, element_type, shape)
 
@@ -197,6 +214,7 @@ class IOBinding:
         )
 
     def bind_ortvalue_output(self, name: str, ortvalue: OrtValue) -> None:
+        """Each run fills the value, which must have the result's type and shape."""
         self._targets[name] = _require_value(ortvalue)
 
     def get_outputs(self) -> list[OrtValue]:
@@ -206,12 +224,15 @@ class IOBinding:
         return list(self._results)
 
     def copy_outputs_to_cpu(self) -> list[Any]:
+        """The last run's results, as arrays that no later run changes."""
         return [v.numpy().copy() if v.is_tensor() else v._value for v in self.get_outputs()]
 
     def clear_binding_inputs(self) -> None:
+        """Forgets every input."""
         self._inputs.clear()
 
     def clear_binding_outputs(self) -> None:
+        """Forgets every output, and the last run's results."""
         self._targets.clear()
         self._results = None
 

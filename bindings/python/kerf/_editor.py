@@ -78,6 +78,7 @@ class ModelEditor:
 
     @_checked
     def remove_input(self, name: str) -> None:
+        """What reads it must get it elsewhere before the model is built."""
         self._handle.remove_input(name)
 
     @_checked
@@ -91,6 +92,7 @@ class ModelEditor:
 
     @_checked
     def remove_output(self, name: str) -> None:
+        """The nodes that compute it stay until `remove_unused`."""
         self._handle.remove_output(name)
 
     @_checked
@@ -101,6 +103,7 @@ class ModelEditor:
 
     @_checked
     def remove_initializer(self, name: str) -> None:
+        """What reads it must get it elsewhere before the model is built."""
         self._handle.remove_initializer(name)
 
     @_checked
@@ -146,10 +149,12 @@ class ModelEditor:
 
     @_checked
     def set_node_input(self, node: str, index: int, tensor: Operand) -> None:
+        """Takes the name of a tensor, or the values of a new constant."""
         self._handle.set_node_input(node, whole_number("index", index), self._operand(tensor))
 
     @_checked
     def set_attribute(self, node: str, name: str, value: Any) -> None:
+        """Adds or replaces it."""
         self._handle.set_attribute(node, name, _attribute(value))
 
     @_checked
@@ -159,6 +164,7 @@ class ModelEditor:
 
     @_checked
     def rename(self, tensor: str, name: str) -> None:
+        """Gives a tensor another name, wherever it is read."""
         self._handle.rename(tensor, name)
 
     def remove_unused(self) -> None:
@@ -167,10 +173,12 @@ class ModelEditor:
 
     @_checked
     def set_metadata(self, key: str, value: str) -> None:
+        """Adds or replaces an entry."""
         self._handle.set_metadata(key, value)
 
     @_checked
     def remove_metadata(self, key: str) -> None:
+        """Removes an entry."""
         self._handle.remove_metadata(key)
 
     @_checked

@@ -53,6 +53,8 @@ def to_node_args(infos: list[_core.TensorInfo]) -> list[NodeArg]:
 
 @dataclass(frozen=True)
 class Node:
+    """A node of the main graph, with the names of its tensors."""
+
     name: str
     op_type: str
     domain: str
@@ -73,6 +75,7 @@ class Model:
 
     @property
     def outputs(self) -> list[NodeArg]:
+        """With their names, types and shapes."""
         return to_node_args(self._handle.outputs())
 
     @cached_property
@@ -93,10 +96,12 @@ class Model:
 
     @property
     def metadata(self) -> dict[str, str]:
+        """A copy of its keys and values."""
         return self._handle.info().metadata
 
     @property
     def ir_version(self) -> int:
+        """The version of ONNX's file format."""
         return self._handle.info().ir_version
 
     @property
@@ -132,6 +137,7 @@ class Model:
         return _core.save(self._handle, to_path(path), dict(entries), bool(seal), to_key(key))
 
     def to_bytes(self) -> bytes:
+        """The model as one ONNX file, with its weights inside."""
         return self._handle.to_bytes()
 
     def to_proto(self) -> "onnx.ModelProto":

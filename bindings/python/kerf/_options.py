@@ -14,6 +14,8 @@ Providers = Sequence[str | tuple[str, Mapping[str, Any]]]
 
 
 class GraphOptimizationLevel(enum.IntEnum):
+    """Basic folds constants, and every level above it also fuses layers."""
+
     ORT_DISABLE_ALL = 0
     ORT_ENABLE_BASIC = 1
     ORT_ENABLE_EXTENDED = 2
@@ -22,6 +24,8 @@ class GraphOptimizationLevel(enum.IntEnum):
 
 
 class ExecutionMode(enum.IntEnum):
+    """Whether independent branches of a model may run at the same time."""
+
     ORT_SEQUENTIAL = 0
     ORT_PARALLEL = 1
 
@@ -77,9 +81,11 @@ class SessionOptions:
     _entries: dict[str, str] = field(default_factory=dict, init=False, repr=False)
 
     def add_session_config_entry(self, key: str, value: str) -> None:
+        """The entry is kept and has no effect, since such keys tune ONNX Runtime's insides."""
         self._entries[key] = value
 
     def get_session_config_entry(self, key: str) -> str:
+        """Returns what was added under the key."""
         if key not in self._entries:
             raise Error(f"there is no entry {key!r}; add it with add_session_config_entry")
         return self._entries[key]

@@ -25,6 +25,8 @@ from kerf._stream import Results, results_of
 
 @dataclass(frozen=True)
 class ModelMetadata:
+    """What a model, or a pipeline's first stage, says about itself."""
+
     producer_name: str
     graph_name: str
     domain: str
@@ -105,15 +107,18 @@ class InferenceSession:
         input_dict_ort_values: Mapping[str, OrtValue],
         run_options: RunOptions | None = None,
     ) -> list[OrtValue]:
+        """As `run`, with each input and result in an OrtValue."""
         results = self.run(output_names, input_dict_ort_values, run_options)
         return [OrtValue(result) for result in results]
 
     def io_binding(self) -> IOBinding:
+        """An empty binding, for `run_with_iobinding`."""
         return IOBinding(self)
 
     def run_with_iobinding(
         self, iobinding: IOBinding, run_options: RunOptions | None = None
     ) -> None:
+        """Runs on the bound inputs, and leaves the results with the binding."""
         if not isinstance(iobinding, IOBinding):
             raise Error(f"the binding is a {type(iobinding).__name__}; get one from io_binding()")
         iobinding._run(self, run_options)
@@ -123,18 +128,23 @@ class InferenceSession:
         return self._session.end_profiling()
 
     def get_session_options(self) -> SessionOptions:
+        """A copy of those that the session was made with."""
         return copy.copy(self._options)
 
     def get_inputs(self) -> list[NodeArg]:
+        """Those that a run must be given."""
         return to_node_args(self._pipeline.inputs())
 
     def get_outputs(self) -> list[NodeArg]:
+        """In the order in which `run` returns them."""
         return to_node_args(self._pipeline.outputs())
 
     def get_providers(self) -> list[str]:
+        """Those in use, in order of preference. The CPU is the last."""
         return self._session.providers()
 
     def get_modelmeta(self) -> ModelMetadata:
+        """The model's description and metadata."""
         info = self._pipeline.stages()[0].info()
         return ModelMetadata(
             info.producer_name,
@@ -147,8 +157,10 @@ class InferenceSession:
 
 
 def get_device() -> str:
+    """Where inputs and results are, whichever provider runs."""
     return "CPU"
 
 
 def get_available_providers() -> list[str]:
+    """Those in this build, the CPU first. Their devices may still be missing."""
     return _core.available_providers()

@@ -19,9 +19,11 @@ class Page:
 
     @property
     def html(self) -> str:
+        """The whole page, which needs no other file."""
         return self._handle.html()
 
     def save(self, path: PathLike) -> None:
+        """Writes `html` to a file."""
         self._handle.save(to_path(path))
 
     def open(self) -> Path:

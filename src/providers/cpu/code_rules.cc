@@ -175,8 +175,9 @@ bool average_codes(const Node& node, Patch& patch) {
   Value* codes = dequantizer->input(0);
   const size_t rank = codes->facts.dims.value().size();
   patch.absorb(pool);
-  Value* means = patch.add(lowered("QLinearAveragePool", ops::code_average(*pool, input->coding, *result)),
-                           {to_last_form(patch, codes, rank)});
+  Value* means =
+      patch.add(lowered("QLinearAveragePool", ops::code_average(*pool, input->coding, *result)),
+                {to_last_form(patch, codes, rank)});
   return patch.replace_with(to_first_form(patch, means, rank));
 }
 

@@ -23,7 +23,7 @@ void lower_quantized(Graph& graph) {
                                         fuse_factor,
                                         tabulate,
                                         add_codes,
- average_codes,
+                                        average_codes,
                                         join_codes,
                                         multiply_by_codes};
   rewrite(graph, kRules);

@@ -9,6 +9,7 @@
 #include "compare/difference.h"
 #include "compare/samples.h"
 #include "passes/model_pass.h"
+#include "passes/randomness.h"
 #include "session/session_state.h"
 #include "tensor/types.h"
 #include "transform/sizes/batch_items.h"
@@ -48,12 +49,9 @@ std::vector<ResizedAxis> batch_axes(const SizePlan& plan) {
   return axes;
 }
 
-bool draws_random_numbers(const ModelDefinition& model) {
+bool is_random(const ModelDefinition& model) {
   bool draws = false;
-  for_each_node(model, [&](const Node& node) {
-    draws = draws || node.op_type.starts_with("Random") || node.is("Bernoulli") ||
-            node.is("Multinomial");
-  });
+  for_each_node(model, [&](const Node& node) { draws = draws || draws_random_numbers(node); });
   return draws;
 }
 
@@ -180,7 +178,7 @@ class Verifier {
   /// Runs a new batch, and then its items in the model with the old batch, filled up if need be.
   Verification compare_items() {
     const ResizedAxis& batch = batch_.front();
-    if (draws_random_numbers(*original_))
+    if (is_random(*original_))
       return {.unverified_because = "random numbers differ between batches of two sizes"};
     SampleOptions samples = samples_with(change_.other_sizes);
     if (!batch.after.size && samples.dims.at(batch.after.name) == batch.before) {

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import ray
 
+import doc_examples
 import kerf
 import kerf.ray
 from graphs import assert_agree
@@ -75,3 +76,12 @@ def test_the_programs_own_cluster_is_left_to_it(tmp_path):
         pipeline.run(None, feed)
     pipeline.close()
     assert not ray.is_initialized()
+
+
+def test_the_guides_first_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    variables, drawn = doc_examples.set_scene(), []
+    Path("stages").rename("parts")
+    _, code = next(doc_examples.examples_of(Path(__file__).parents[3] / "docs/ray.md"))
+    exec(code, variables | {"draw": drawn.append})
+    assert_agree(variables["session"].run(None, variables["inputs"]), drawn)
