@@ -8,6 +8,7 @@ the exit status is 1 if any of Kerf's is off by more than 1e-4.
 The memory suite measures peaks, start-up, budgets and leaks instead, beside ONNX Runtime alone.
 The precision suite has quantized and float16 models, and reports errors in place of judging them.
 So do the bf16 suite, beside OpenVINO, and the providers suite, which times --providers too.
+The quantizer suite times nothing: it compares the errors of `kerf quantize` and of ONNX Runtime's.
 The ray suite streams inputs through two one-core stages on Ray, beside one core.
 """
 
@@ -19,7 +20,7 @@ from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import bfloat16, memory, models, precision, providers, ray_stages, tables
+from bench import bfloat16, memory, models, precision, providers, quantizer, ray_stages, tables
 from bench.engines import ENGINES, HELD_TO_AVX2, TITLES
 from bench.measure import Engines, Figures, measure
 from bench.workloads import SUITES, WORKLOADS
@@ -32,6 +33,7 @@ MEMBERS = {
     "precision": precision.MODELS,
     "bf16": bfloat16.MODELS,
     "providers": providers.MODELS,
+    "quantizer": quantizer.MODELS,
     "ray": ray_stages.MODELS,
 }
 
@@ -154,6 +156,8 @@ def main() -> None:
             bfloat16.run_suite(names, arguments.threads, arguments.seconds)
         elif suite == "providers":
             providers.run_suite(names, arguments.providers, arguments.threads, arguments.seconds)
+        elif suite == "quantizer":
+            agrees &= quantizer.run_suite(names)
         elif suite == "ray":
             agrees &= ray_stages.run_suite(names, arguments.seconds)
         else:

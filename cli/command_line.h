@@ -81,6 +81,7 @@ std::unique_ptr<Command> merge_command();
 std::unique_ptr<Command> optimize_command();
 std::unique_ptr<Command> compare_command();
 std::unique_ptr<Command> convert_command();
+std::unique_ptr<Command> quantize_command();
 std::unique_ptr<Command> seal_command();
 std::unique_ptr<Command> verify_command();
 std::unique_ptr<Command> keygen_command();

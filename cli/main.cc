@@ -10,11 +10,12 @@
 int main(int argc, char** argv) {
   using namespace kerf::cli;
   try {
-    const std::array commands = {
-        info_command(),     check_command(),   view_command(),  run_command(),     bench_command(),
-        compare_command(),  diff_command(),    split_command(), extract_command(), merge_command(),
-        optimize_command(), convert_command(), seal_command(),  verify_command(),  keygen_command(),
-        encrypt_command(),  decrypt_command()};
+    const std::array commands = {info_command(),     check_command(),    view_command(),
+                                 run_command(),      bench_command(),    compare_command(),
+                                 diff_command(),     split_command(),    extract_command(),
+                                 merge_command(),    optimize_command(), convert_command(),
+                                 quantize_command(), seal_command(),     verify_command(),
+                                 keygen_command(),   encrypt_command(),  decrypt_command()};
     int status = 0;
     Command* command = parse_command_line(commands, argc, argv, status);
     if (!command) return status;

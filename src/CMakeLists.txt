@@ -62,7 +62,7 @@ if("passes" IN_LIST cold_layers AND CMAKE_BUILD_TYPE STREQUAL "Release")
 endif()
 set_source_files_properties(
   compare/difference.cc compare/samples.cc report/weight_statistics.cc report/diff/hash.cc
-  report/diff/weight_distance.cc
+  report/diff/weight_distance.cc transform/quantize/rounding.cc
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
 target_link_libraries(kerf_base PUBLIC Threads::Threads)

@@ -12,6 +12,7 @@
 #include "inspect.h"
 #include "integrity.h"
 #include "kerf/kerf.h"
+#include "quantize.h"
 #include "split.h"
 #include "stream.h"
 #include "text_caster.h"
@@ -264,5 +265,6 @@ NB_MODULE(_core, module) {
   kerf::python::bind_split(module);
   kerf::python::bind_view(module);
   kerf::python::bind_convert(module);
+  kerf::python::bind_quantize(module);
   kerf::python::bind_editor(module);
 }

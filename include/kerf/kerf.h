@@ -16,6 +16,7 @@
 #include "kerf/model_editor.h"
 #include "kerf/optimize.h"
 #include "kerf/pipeline.h"
+#include "kerf/quantize.h"
 #include "kerf/reports.h"
 #include "kerf/result_stream.h"
 #include "kerf/session.h"

@@ -4,6 +4,7 @@
 #include "kerf/compare_options.h"
 #include "kerf/text.h"
 #include "report/json_values.h"
+#include "report/report_parts.h"
 #include "report/table.h"
 
 namespace kerf {
@@ -22,6 +23,14 @@ std::string describe(const Divergence& divergence) {
                          : tensor.fault);
 }
 
+}  // namespace
+
+std::vector<std::string> error_cells(const TensorComparison& tensor) {
+  return {format_error(tensor, tensor.largest_error), format_error(tensor, tensor.mean_error),
+          format_error(tensor, tensor.difference),
+          tensor.cosine_similarity ? fmt::format("{:.6f}", *tensor.cosine_similarity) : ""};
+}
+
 json::Json comparison_json(const TensorComparison& tensor) {
   const auto measured = [&](double number) {
     return tensor.fault.empty() ? json::Json(number) : json::Json();
@@ -38,8 +47,6 @@ json::Json comparison_json(const TensorComparison& tensor) {
           {"fault", tensor.fault.empty() ? json::Json() : json::Json(tensor.fault)}};
 }
 
-}  // namespace
-
 std::string to_text(const CompareReport& report) {
   Table table("llrrrrl");
   table.add({"Tensor", "Shape", "Largest error", "Mean error", "Relative", "Cosine", ""});
@@ -48,10 +55,10 @@ std::string to_text(const CompareReport& report) {
                                 : tensor.fault.empty()
                                     ? fmt::format("differs by over {:.2g}", tensor.tolerance)
                                     : tensor.fault;
-    table.add({tensor.name, format_shape(tensor.shape), format_error(tensor, tensor.largest_error),
-               format_error(tensor, tensor.mean_error), format_error(tensor, tensor.difference),
-               tensor.cosine_similarity ? fmt::format("{:.6f}", *tensor.cosine_similarity) : "",
-               verdict});
+    std::vector<std::string> cells = {tensor.name, format_shape(tensor.shape)};
+    for (const std::string& cell : error_cells(tensor)) cells.push_back(cell);
+    cells.push_back(verdict);
+    table.add(cells);
   }
   return table.to_string() + (report.agree ? "The results agree.\n" : "") +
          (report.first_divergence ? describe(*report.first_divergence) : "");

@@ -3,6 +3,7 @@
 #include "kerf/convert.h"
 #include "kerf/text.h"
 #include "report/json_values.h"
+#include "report/report_parts.h"
 #include "report/table.h"
 
 namespace kerf {
@@ -13,8 +14,9 @@ using json::Json;
 /// A transformer repeats each rewrite in every layer, and the JSON has them all.
 constexpr size_t kMostRewritesShown = 12;
 
-std::string section(std::string_view title, const std::vector<NodeNote>& notes,
-                    size_t most = SIZE_MAX) {
+}  // namespace
+
+std::string notes_text(std::string_view title, const std::vector<NodeNote>& notes, size_t most) {
   if (notes.empty()) return "";
   Table table("ll");
   for (size_t i = 0; i < std::min(notes.size(), most); ++i)
@@ -30,8 +32,6 @@ Json notes_json(const std::vector<NodeNote>& notes, const char* key) {
       notes, [&](const NodeNote& note) { return Json{{"node", note.node}, {key, note.text}}; });
 }
 
-}  // namespace
-
 std::string to_text(const ConvertReport& report) {
   Table tensors("lll");
   for (const TensorInfo& input : report.inputs) tensors.add({"Takes", input.name, describe(input)});
@@ -41,12 +41,12 @@ std::string to_text(const ConvertReport& report) {
       fmt::format("The converted model (opset {}, IR version {}):\n", report.opset,
                   report.ir_version) +
       tensors.to_string() +
-      section("Constants that follow the new sizes", report.rewritten_constants,
-              kMostRewritesShown) +
-      section("Constants that stay, and that you should check", report.doubtful_constants) +
-      section("Resizes replaced", report.replaced_resizes) +
-      section("Resizes that stay", report.kept_resizes) +
-      section("Layers that stay float32", report.kept_float32);
+      notes_text("Constants that follow the new sizes", report.rewritten_constants,
+                 kMostRewritesShown) +
+      notes_text("Constants that stay, and that you should check", report.doubtful_constants) +
+      notes_text("Resizes replaced", report.replaced_resizes) +
+      notes_text("Resizes that stay", report.kept_resizes) +
+      notes_text("Layers that stay float32", report.kept_float32);
   for (const std::string& check : report.size_checks) text += printable(check) + ".\n";
   return text + to_text(report.verification);
 }

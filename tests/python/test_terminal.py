@@ -132,6 +132,7 @@ def test_no_command_lets_a_model_steer_the_terminal(classifier, tmp_path, has_cu
         ["compare", path, classifier],
         ["split", path, "--parts", "2", "-o", tmp_path / "stages"],
         ["optimize", path, "-o", out],
+        ["quantize", path, "--dynamic", "--keep-worst", "1", "-o", out],
         ["convert", path, "--fp16", "-o", out],
         ["convert", path, "--opset", "9", "-o", out],
     ]

@@ -20,6 +20,7 @@ from kerf._integrity import decrypt, encrypt, keygen, seal, verify
 from kerf._model import Model, Node, NodeArg, ReportedModel, Stages, load
 from kerf._optimize import OptimizedModel, optimize
 from kerf._options import ExecutionMode, GraphOptimizationLevel, RunOptions, SessionOptions
+from kerf._quantize import QuantizedModel, quantize
 from kerf._session import InferenceSession, ModelMetadata, get_available_providers, get_device
 from kerf._split import extract, merge, split
 from kerf._split_model import load_model_mapped, split_model
@@ -43,6 +44,7 @@ __all__ = [
     "OptimizedModel",
     "OrtValue",
     "Page",
+    "QuantizedModel",
     "ReportedModel",
     "RunOptions",
     "SessionOptions",
@@ -65,6 +67,7 @@ __all__ = [
     "load_model_mapped",
     "merge",
     "optimize",
+    "quantize",
     "register_operator",
     "run",
     "sample_inputs",
