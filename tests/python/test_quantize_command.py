@@ -268,6 +268,14 @@ def test_wrong_inputs_are_an_error(path):
         kerf.quantize(path, dynamic=True, inputs={"x0": np.ones((1, 1, 31), np.float32)})
 
 
+def test_a_decrypted_model_stays_confidential(path, tmp_path):
+    key = b"0123456789abcdef" * 4
+    kerf.encrypt(path, tmp_path / "secret", key=key)
+    result = kerf.quantize(kerf.load(tmp_path / "secret", key=key), dynamic=True)
+    with pytest.warns(UserWarning, match="the cache is not used"):
+        kerf.InferenceSession(result, kerf.SessionOptions(cache_dir=tmp_path / "cache"))
+
+
 def test_external_weights_stay_external_and_may_be_replaced(cli, path):
     onnx.save(onnx.load(path), path, save_as_external_data=True, location="model.onnx.data")
     before = path.with_suffix(".onnx.data").stat().st_size

@@ -83,7 +83,9 @@ void widen(Graph& graph, const GraphPlace& /*place*/) {
     const WeightPtr& weight = value.facts.constant;
     return weight && is_narrow_float(weight->type()) && weight->shape().size() > 1;
   };
-  if (std::ranges::any_of(graph.values(), is_narrow_weight)) cpu::widen_narrow_floats(graph);
+  if (std::ranges::none_of(graph.values(), is_narrow_weight)) return;
+  infer(graph, Hints::Used);
+  cpu::widen_narrow_floats(graph);
 }
 
 }  // namespace
