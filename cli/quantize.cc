@@ -54,7 +54,7 @@ class QuantizeCommand final : public Command {
   QuantizeOptions options_;
   std::vector<std::string> kept_;
   std::optional<int> worst_;
-  VerifyArguments verify_;
+  VerifyArguments verify_{"Warn if an output's relative error is larger"};
   bool is_dry_run_ = false;
   bool json_ = false;
 };

@@ -5,8 +5,7 @@ namespace kerf::cli {
 
 void VerifyArguments::declare_checks(Arguments& arguments) {
   arguments.flag("--no-verify", skips_verifying_, "Do not run the result against the original");
-  arguments.real("--tolerance", tolerance_,
-                 "The largest relative difference (default 1e-4, and 1e-2 for float16)");
+  arguments.real("--tolerance", tolerance_, tolerance_help_);
   arguments.integer("--threads", threads_, 0, "Threads for verifying (default: every core)");
 }
 
