@@ -15,8 +15,6 @@ namespace {
 using Encoding = StoredWeight::Encoding;
 
 constexpr size_t kLargestMessage = (size_t{1} << 31) - 1;
-/// Smaller weights never move out: other readers want shapes and scalars inside the model.
-constexpr size_t kSmallestExternal = 1024;
 constexpr size_t kExternalAlignment = 4096;
 
 enum class Placement { AllInside, AsRead, LargeOutside };

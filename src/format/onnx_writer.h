@@ -8,6 +8,9 @@
 
 namespace kerf {
 
+/// Smaller weights never move out: other readers want shapes and scalars inside the model.
+inline constexpr size_t kSmallestExternal = 1024;
+
 /// A model as it will lie on the disk. Weights are not read until the messages are written.
 struct EncodedModel {
   Message model;
