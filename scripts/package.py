@@ -50,7 +50,7 @@ def bundle_libraries(library: Path, folder: Path) -> list[str]:
     return list(wanted)
 
 
-def make_wheel_and_sdist(work: Path) -> None:
+def make_wheel_and_sdist(build: Path, work: Path) -> None:
     licenses = gather_licenses(work / "licenses")
     crypto = Path(os.environ["KERF_CACHE"]) / "libcrypto"
     run(ROOT / "scripts/make_small_libcrypto.sh", crypto)
@@ -60,6 +60,7 @@ def make_wheel_and_sdist(work: Path) -> None:
     settings = [
         "-Cbuild-dir=build/package",
         f"-Ccmake.define.KERF_LICENSES_FOLDER={licenses}",
+        f"-Ccmake.define.KERF_ONNXRUNTIME_INCLUDE={build}/downloads/onnxruntime",
         # auditwheel would copy the system's, which is as large as Kerf.
         f"-Ccmake.define.OPENSSL_CRYPTO_LIBRARY={crypto}/libcrypto.a",
     ]
@@ -154,7 +155,7 @@ def main() -> None:
         make_tarball(build, work / "tarball")
         make_deb(build, work / "deb")
         make_jar(build, work / "jar")
-        make_wheel_and_sdist(work / "wheel")
+        make_wheel_and_sdist(build, work / "wheel")
     for package in sorted(DIST.iterdir()):
         print(f"{package.stat().st_size / 1e6:6.2f} MB  dist/{package.name}")
     if arguments.check:

@@ -1,4 +1,4 @@
-include(Headers.cmake)
+include(Slots.cmake)
 kerf_find_onnxruntime_headers()
 if(obstacle)
   message(WARNING

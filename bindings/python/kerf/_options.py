@@ -9,6 +9,7 @@ from typing import Any
 from kerf import _core
 from kerf._error import Error, name_list, whole_number
 from kerf._paths import Key, PathLike, is_path, to_path, to_trust
+from kerf._vendors import with_onnxruntime_library
 
 Providers = Sequence[str | tuple[str, Mapping[str, Any]]]
 
@@ -186,13 +187,14 @@ def to_core_options(
     }
     level = whole_number("graph_optimization_level", options.graph_optimization_level)
     entries = [providers] if isinstance(providers, str) else providers or []
+    names = name_list("providers", [e[0] if isinstance(e, tuple) else e for e in entries])
     is_parallel = (
         whole_number("execution_mode", options.execution_mode) == ExecutionMode.ORT_PARALLEL
     )
     return _core.SessionOptions(
         whole_number("intra_op_num_threads", options.intra_op_num_threads),
         levels.get(level, _core.OptimizationLevel.ALL),
-        name_list("providers", [e[0] if isinstance(e, tuple) else e for e in entries]),
+        names,
         whole_number("inter_op_num_threads", options.inter_op_num_threads) if is_parallel else 1,
         to_byte_count("memory_budget", options.memory_budget),
         _optional_path("cache_dir", options.cache_dir),
@@ -204,6 +206,9 @@ def to_core_options(
         bool(options.check_digests),
         to_trust(options.sha256, options.public_key, options.key),
         _core.parse_precision(str(options.precision)),
-        {e[0]: _option_texts(e[0], e[-1] or {}) for e in entries if isinstance(e, tuple)},
+        with_onnxruntime_library(
+            names,
+            {e[0]: _option_texts(e[0], e[-1] or {}) for e in entries if isinstance(e, tuple)},
+        ),
         bool(options.strict_providers),
     )

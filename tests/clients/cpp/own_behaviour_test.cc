@@ -77,6 +77,16 @@ TEST_F(Own, ServesNewerClients) {
   EXPECT_EQ(OrtGetApiBase()->GetApi(0), nullptr);
 }
 
+/// It needs the real library on the loader's path, after the drop-in.
+class Bridged : public Client {};
+
+TEST_F(Bridged, RunsPiecesOnTheRealLibrary) {
+  options.AddConfigEntry("kerf.strict_providers", "1").AppendExecutionProvider("onnxruntime:cpu");
+  Ort::Session session = open("model.onnx");
+  EXPECT_THAT(elements_of(run(session, tensor<float>({1, 2}, {1, 2}))), ElementsAre(-1, -2));
+  EXPECT_THAT(Ort::GetVersionString(), HasSubstr("+kerf"));
+}
+
 TEST_F(Own, FallsBackToTheCpuWithAWarning) {
   using Append = OrtStatus* (*)(OrtSessionOptions*, uint32_t);
   for (const std::string name : {"CPU", "Nnapi", "CoreML"}) {

@@ -1,4 +1,4 @@
-# Finds or fetches ONNX Runtime's headers, and lists the slots of their tables.
+# Finds or fetches ONNX Runtime's headers, for the drop-in and for the onnxruntime provider.
 set(KERF_ONNXRUNTIME_INCLUDE "" CACHE PATH
   "The folder of onnxruntime_c_api.h, from ONNX Runtime 1.24 or newer. If empty, it is fetched.")
 
@@ -35,6 +35,11 @@ function(kerf_fetch_onnxruntime_headers folder)
     set(obstacle "none of micromamba, mamba and conda is installed" PARENT_SCOPE)
     return()
   endif()
+  # A build that has not asked for what needs them does not wait long for a network.
+  set(seconds 20)
+  if(KERF_BUILD_DROP_IN OR NOT KERF_WITH_ONNXRUNTIME STREQUAL "AUTO")
+    set(seconds 600)
+  endif()
   message(STATUS "Fetching ONNX Runtime's headers from ${KERF_ONNXRUNTIME_PACKAGE}")
   set(prefix "${folder}-package")
   file(REMOVE_RECURSE "${folder}" "${prefix}")
@@ -42,7 +47,7 @@ function(kerf_fetch_onnxruntime_headers folder)
     COMMAND "${CMAKE_COMMAND}" -E env CONDA_SUBDIR=linux-64
       "${KERF_CONDA}" create --quiet --yes --prefix "${prefix}" --no-deps
       --override-channels --channel conda-forge ${KERF_ONNXRUNTIME_PACKAGE}
-    TIMEOUT 600 RESULT_VARIABLE status OUTPUT_QUIET ERROR_VARIABLE errors)
+    TIMEOUT ${seconds} RESULT_VARIABLE status OUTPUT_QUIET ERROR_VARIABLE errors)
   if(NOT status EQUAL 0)
     set(obstacle "`${KERF_CONDA} create` failed (${status}):\n${errors}" PARENT_SCOPE)
     return()
@@ -61,7 +66,7 @@ endfunction()
 
 # Sets `headers` to the folder of the headers, or else sets `obstacle`.
 function(kerf_find_onnxruntime_headers)
-  set(obstacle "")
+  get_property(obstacle GLOBAL PROPERTY KERF_ONNXRUNTIME_OBSTACLE)
   set(folder "${KERF_ONNXRUNTIME_INCLUDE}")
   if(folder)
     if(EXISTS "${folder}/onnxruntime_c_api.h")
@@ -70,37 +75,11 @@ function(kerf_find_onnxruntime_headers)
     if(NOT line MATCHES " ([0-9]+)" OR CMAKE_MATCH_1 LESS 24)
       set(obstacle "${folder} has no onnxruntime_c_api.h of version 1.24 or newer")
     endif()
-  else()
+  elseif(NOT obstacle)
     set(folder "${PROJECT_BINARY_DIR}/downloads/onnxruntime")
     kerf_fetch_onnxruntime_headers("${folder}")
   endif()
+  set_property(GLOBAL PROPERTY KERF_ONNXRUNTIME_OBSTACLE "${obstacle}")
   set(headers "${folder}" PARENT_SCOPE)
   set(obstacle "${obstacle}" PARENT_SCOPE)
-endfunction()
-
-# Writes a macro KERF_FOR_EACH_SLOT_OF_<table>(X) for each of the tables that follow `output`. The
-# code that uses one asserts that it has as many names as the table has slots.
-function(kerf_list_slots header output)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${header}")
-  file(READ "${header}" text)
-  set(name "[A-Za-z0-9_]+")
-  set(macros "")
-  foreach(table IN LISTS ARGN)
-    string(FIND "${text}" "\nstruct ${table} {" start)
-    string(SUBSTRING "${text}" ${start} -1 body)
-    string(FIND "${body}" "\n};" end)
-    string(SUBSTRING "${body}" 0 ${end} body)
-    string(REPLACE "ORT_CLASS_RELEASE(" "ORT_API2_STATUS(Release" body "${body}")
-    # A slot is declared in one of three ways. Each match ends with its name.
-    string(REGEX MATCHALL
-      "\n  (ORT_API2_STATUS\\(|ORT_API_T\\([^,]+,|[A-Za-z][^(;\n]*\\(ORT_API_CALL\\*)[ \n]*${name}"
-      declarations "${body}")
-    string(APPEND macros "#define KERF_FOR_EACH_SLOT_OF_${table}(X)")
-    foreach(declaration IN LISTS declarations)
-      string(REGEX MATCH "${name}$" slot "${declaration}")
-      string(APPEND macros " X(${slot})")
-    endforeach()
-    string(APPEND macros "\n")
-  endforeach()
-  file(CONFIGURE OUTPUT "${output}" CONTENT "${macros}")
 endfunction()
