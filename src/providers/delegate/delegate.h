@@ -17,7 +17,8 @@ class Executable {
  public:
   virtual ~Executable() = default;
 
-  /// The inputs stay where they are until receive() has returned.
+  /// The inputs stay where they are until receive() has returned. Throws Unsupported if it cannot
+  /// take these values. The CPU then does this one run.
   virtual void send(std::span<const void* const> inputs, Team& team) = 0;
   virtual void compute(Team& team) = 0;
   virtual void receive(std::span<void* const> outputs, Team& team) = 0;

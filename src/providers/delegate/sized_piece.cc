@@ -119,9 +119,11 @@ void SizedPiece::run(const Buffers& buffers) const {
   for (size_t i = 0; i < inputs_.size(); ++i) inputs_[i] = buffers.in(input_positions_[i]);
   for (size_t i = 0; i < outputs_.size(); ++i) outputs_[i] = buffers.out(output_positions_[i]);
   Team& team = buffers.team();
-  if (!fallback_ && (!executable_ || delegate_->is_inherited())) build();
-  if (fallback_) return record_as(fallback_label_, [&] { run_fallback(team); });
-  record_as(send_label_, [&] { executable_->send(inputs_, team); });
+  if (is_buildable_ && (!executable_ || delegate_->is_inherited()))
+    is_buildable_ = attempt([&] { build(); });
+  const auto send = [&] { record_as(send_label_, [&] { executable_->send(inputs_, team); }); };
+  if (!is_buildable_ || !attempt(send))
+    return record_as(fallback_label_, [&] { run_fallback(team); });
   executable_->compute(team);
   record_as(receive_label_, [&] { executable_->receive(outputs_, team); });
 }
@@ -130,18 +132,24 @@ void SizedPiece::build() const {
   const auto is_empty_data = [](const Value& value) {
     return !value.initializer && tensor_bytes(value.facts) == 0;
   };
+  if (delegate_->is_inherited())
+    fail(ErrorCode::Unsupported, "it was opened before a fork; make the session in the child");
+  if (std::ranges::any_of(graph_.values(), is_empty_data))
+    fail(ErrorCode::Unsupported, "a tensor has no elements");
+  const TraceSpan span("build piece");
+  executable_ = delegate_->build(graph_);
+}
+
+bool SizedPiece::attempt(FunctionRef<void()> work) const {
   try {
-    if (delegate_->is_inherited())
-      fail(ErrorCode::Unsupported, "it was opened before a fork; make the session in the child");
-    if (std::ranges::any_of(graph_.values(), is_empty_data))
-      fail(ErrorCode::Unsupported, "a tensor has no elements");
-    const TraceSpan span("build piece");
-    executable_ = delegate_->build(graph_);
+    work();
+    return true;
   } catch (const Error& error) {
     Stop::rethrow();
     const bool is_beyond_it =
         error.code() == ErrorCode::Unsupported || error.code() == ErrorCode::OutOfMemory;
     if (!is_beyond_it || !delegate_->fallback()) throw error.within(quote(delegate_->name()));
+    if (fallback_) return false;
     fallback_label_ = std::make_shared<const TraceLabel>(
         TraceLabel{.category = "Fallback",
                    .name = fmt::format("fall back from {}", delegate_->name()),
@@ -151,6 +159,7 @@ void SizedPiece::build() const {
     fallback_.emplace(
         extract(nodes, graph_.inputs(), graph_.outputs()),
         EngineOptions{.providers = {delegate_->fallback()}, .threads = delegate_->threads()});
+    return false;
   }
 }
 

@@ -27,8 +27,9 @@ class SizedPiece {
   void run(const Buffers& buffers) const;
 
  private:
-  /// Sets executable_, or else fallback_ and its label.
   void build() const;
+  /// False if the work is beyond the delegate. fallback_ and its label are then set.
+  bool attempt(FunctionRef<void()> work) const;
   void run_fallback(Team& team) const;
 
   std::shared_ptr<const Delegate> delegate_;
@@ -46,6 +47,7 @@ class SizedPiece {
   mutable Turn turn_;
   mutable std::vector<const void*> inputs_;
   mutable std::vector<void*> outputs_;
+  mutable bool is_buildable_ = true;
   mutable std::unique_ptr<Executable> executable_;
   mutable std::optional<Program> fallback_;
   mutable TraceLabelPtr fallback_label_;
