@@ -110,6 +110,7 @@ def make_deb(build: Path, work: Path) -> None:
         "Priority": "optional",
         "Installed-Size": sum(path.stat().st_size for path in files) // 1024,
         "Depends": found.strip().removeprefix("shlibs:Depends="),
+        "Recommends": "libxnnpack0",
         "Description": "Opens, cuts and runs ONNX models\n The program, library and headers.",
     }
     (tree / "DEBIAN/control").write_text("".join(f"{k}: {v}\n" for k, v in fields.items()))

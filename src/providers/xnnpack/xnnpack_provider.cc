@@ -1,0 +1,96 @@
+#include "base/fail.h"
+#include "base/stop.h"
+#include "base/text.h"
+#include "ops/quantization/code_operators.h"
+#include "providers/catalog.h"
+#include "providers/xnnpack/lowering.h"
+
+namespace kerf::xnnpack {
+namespace {
+
+/// Waking its threads takes some 50 microseconds, and what crosses is transposed.
+constexpr Provider::Handover kCrossing = {.flops_per_call = 5e6, .flops_per_byte = 10};
+
+const Rule* rule_for(const Node& node) {
+  for (const auto family : {layer_rules(), window_rules(), elementwise_rules(), movement_rules()}) {
+    for (const Rule& rule : family) {
+      for (const std::string_view op_type : split_text(rule.op_types, ' ')) {
+        if (node.is(op_type)) return &rule;
+      }
+    }
+  }
+  return nullptr;
+}
+
+const char* objection_to(const Node& node) {
+  if (finishes_integer_layer(node)) return nullptr;
+  const Rule* rule = rule_for(node);
+  if (!rule || !node.output()) return "XNNPACK has no such operator";
+  for (const std::span<Value* const> values : {node.inputs(), node.outputs()}) {
+    for (const Value* value : values) {
+      if (value && !(value->facts.dims && value->facts.dims->size() <= XNN_MAX_TENSOR_DIMS))
+        return "its operands are not known to have at most six axes";
+    }
+  }
+  const bool has_codes = node.op_type.ends_with("Linear") || node.is("ConvInteger");
+  if (!has_codes && node.output()->facts.type != ElementType::Float32)
+    return "it does not compute on float32";
+  for (const Use& use : node.output()->uses()) {
+    if (use.node->is("IsNaN"))
+      return "its result is tested for NaN, which XNNPACK turns into a number";
+  }
+  return rule->objection(node);
+}
+
+class Xnnpack final : public Delegate {
+ public:
+  explicit Xnnpack(ProviderSettings& settings) : Delegate(settings, kCrossing), api_(settings) {}
+
+  std::unique_ptr<Executable> build(const Graph& graph) const override {
+    auto plan = std::make_unique<Plan>(api_);
+    Lowering lowering(*plan);
+    for (const Value* input : graph.inputs())
+      lowering.set(input, plan->add_input(input->facts.type, shape_of(input)));
+    for (const Node& node : graph.nodes()) {
+      Stop::check();
+      const Value* output = node.output();
+      if (output->facts.constant || lowering.has(output) || finishes_integer_layer(node)) continue;
+      with_context([&] { return node.describe(); },
+                   [&] {
+                     // Now that the sizes are known, it may have another answer.
+                     if (const char* objection = objection_to(node))
+                       fail(ErrorCode::Unsupported, "{}", objection);
+                     rule_for(node)->lower(node, lowering);
+                   });
+    }
+    for (const Value* output : graph.outputs()) {
+      const Operand result = lowering.get(output);
+      const ElementType type = output->facts.type;
+      plan->add_output(ops::is_byte_code(type) ? lowering.stored_as(type, result)
+                                               : lowering.floats(result));
+    }
+    plan->finish();
+    return plan;
+  }
+
+  bool keeps(const Node& node) const override { return node.is("DequantizeLinear"); }
+
+ private:
+  std::string judge(const Node& node) const override {
+    const char* objection = objection_to(node);
+    return objection ? objection : "";
+  }
+
+  Api api_;
+};
+
+}  // namespace
+}  // namespace kerf::xnnpack
+
+namespace kerf {
+
+std::unique_ptr<Provider> open_xnnpack(ProviderSettings& settings) {
+  return std::make_unique<xnnpack::Xnnpack>(settings);
+}
+
+}  // namespace kerf
