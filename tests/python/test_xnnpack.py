@@ -95,8 +95,8 @@ def test_broadcasting(op_type):
 def test_functions():
     g = Graph(20)
     x = image(g, 2, 5, 3, 7)
-    names = "Relu LeakyRelu Sigmoid HardSigmoid HardSwish Tanh Gelu Erf Exp Abs Neg Floor Ceil Round Elu"
-    outputs = [getattr(g, name)(x) for name in names.split()]
+    names = "Relu LeakyRelu Sigmoid HardSigmoid HardSwish Tanh Gelu Erf Exp Abs Neg Floor Ceil Elu"
+    outputs = [getattr(g, name)(x) for name in [*names.split(), "Round"]]
     outputs += [g.Clip(x, None, 0.5), g.Clip(x, 1.0, -1.0), g.Clip(x, 1.0, 1.0), g.Pow(x, 2.0)]
     outputs += [g.Div(x, g.floats(5, 1, 1)), g.LeakyRelu(x, alpha=-3.0), g.Elu(x, alpha=0.3)]
     outputs += [g.PRelu(x, g.floats(*shape)) for shape in [(1,), (5, 1, 1), (7,), (1, 1, 3, 1)]]
@@ -158,6 +158,12 @@ DECLINED = {
         g.input(g.floats(1, 1, 2, 2, 2)), g.floats(1, 1, 2, 2, 2)
     ),
     "weights are not constant": lambda g, x: g.Conv(x, g.input(g.floats(1, 2, 1, 1))),
+    "larger than its result": lambda g, x: g.ConvTranspose(
+        x, g.floats(2, 1, 3, 3), strides=[3, 3], pads=[7, 0, 7, 0]
+    ),
+    "output_padding": lambda g, x: g.ConvTranspose(
+        x, g.floats(2, 1, 3, 3), dilations=[2, 2], output_padding=[1, 0]
+    ),
     "no constant matrix": lambda g, x: g.MatMul(x, x),
     "alpha is not 1": lambda g, x: g.Gemm(g.Flatten(x), g.floats(50, 2), alpha=2.0),
     "no constant row": lambda g, x: g.Gemm(g.Flatten(x, axis=2), g.floats(25, 2), g.floats(2, 2)),

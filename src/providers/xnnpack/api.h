@@ -10,8 +10,9 @@
 #define KERF_FOR_EACH_XNNPACK_FUNCTION(X)                                                         \
   X(pthreadpool_create)                                                                           \
   X(pthreadpool_destroy)                                                                          \
-  X(xnn_initialize) X(xnn_create_subgraph) X(xnn_delete_subgraph) X(xnn_create_runtime_v2)        \
-      X(xnn_setup_runtime) X(xnn_invoke_runtime) X(xnn_delete_runtime) X(xnn_define_tensor_value) \
+  X(xnn_initialize)                                                                               \
+  X(xnn_create_subgraph) X(xnn_delete_subgraph) X(xnn_create_runtime_v2) X(xnn_setup_runtime)     \
+      X(xnn_invoke_runtime) X(xnn_delete_runtime) X(xnn_define_tensor_value)                      \
           X(xnn_define_quantized_tensor_value) X(xnn_define_channelwise_quantized_tensor_value)   \
               X(xnn_define_convolution_2d) X(xnn_define_deconvolution_2d) X(                      \
                   xnn_define_average_pooling_2d) X(xnn_define_max_pooling_2d)                     \

@@ -45,8 +45,24 @@ void set_weights(Convolution& layer, const Value* weights, std::optional<size_t>
                  constant_of(source->input(2))};
 }
 
+/// XNNPACK refuses such a padding, and on such a result it writes outside its buffers.
+bool misfits_strides(const Node& node) {
+  const Dims& result = *node.output()->facts.dims;
+  Shape strides = node.attributes.integers("strides");
+  Shape padding = node.attributes.integers("output_padding");
+  strides.resize(result.size() - 2, 1);
+  padding.resize(strides.size());
+  for (size_t i = 0; i < strides.size(); ++i) {
+    const Dim& size = result[i + 2];
+    if (padding[i] >= strides[i] || (size.is_number() && size.number() < strides[i])) return true;
+  }
+  return false;
+}
+
 const char* convolution_objection(const Node& node) {
   if (node.input(0)->facts.dims->size() > 4) return "it has more than two spatial axes";
+  if (node.is("ConvTranspose") && misfits_strides(node))
+    return "its stride is larger than its result, or not larger than its output_padding";
   const size_t last = node.is("ConvInteger") ? 3 : 2;
   if (!is_constant(*node.input(1)) || !is_absent_or_constant(node.input(last)))
     return "its weights are not constant";

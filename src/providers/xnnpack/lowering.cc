@@ -154,6 +154,8 @@ std::optional<kernels::Coding> wanted_coding(const Value* value) {
 }
 
 int64_t padding_after(const kernels::WindowAxis& axis) {
+  if (std::max({axis.covered(axis.output), axis.stride, axis.dilation, axis.pad_begin}) > INT32_MAX)
+    fail(ErrorCode::Unsupported, "its window is beyond XNNPACK's 32-bit sizes");
   return std::max<int64_t>(axis.covered(axis.output) - axis.pad_begin - axis.input, 0);
 }
 

@@ -73,7 +73,8 @@ std::optional<kernels::Activation> activation_of(const Node& node);
 /// That of the QuantizeLinear which is the value's only reader, if there is one.
 std::optional<kernels::Coding> wanted_coding(const Value* value);
 
-/// As much as its last window needs. XNNPACK derives the size of a result from that.
+/// As much as its last window needs. XNNPACK derives the size of a result from that. Throws
+/// Unsupported if the geometry does not fit 32 bits.
 int64_t padding_after(const kernels::WindowAxis& axis);
 
 /// A target of floats, which XNNPACK sees with its axes in this order.
@@ -90,7 +91,7 @@ void combine(Lowering& lowering, Binary binary, const Operand& left, const Opera
 struct Rule {
   /// Separated by spaces.
   std::string_view op_types;
-  /// Null if the node will do. The operands have ranks that XNNPACK takes.
+  /// Returns null if the node will do, and is null if all will. The operands have known ranks.
   const char* (*objection)(const Node& node);
   /// Sets the node's outputs, or else the values that it fuses them into.
   void (*lower)(const Node& node, Lowering& lowering);

@@ -11,8 +11,6 @@
 namespace kerf::xnnpack {
 namespace {
 
-const char* no_objection(const Node& /*node*/) { return nullptr; }
-
 void lower_reshape(const Node& node, Lowering& lowering) {
   const Operand input = lowering.get(node.input(0));
   const Shape shape = shape_of(node.output());
@@ -106,10 +104,10 @@ void lower_pad(const Node& node, Lowering& lowering) {
 }
 
 constexpr auto kMovementRules = std::to_array<Rule>({
-    {"Reshape Flatten Squeeze Unsqueeze Identity", no_objection, lower_reshape},
-    {"Transpose", no_objection, lower_transpose},
+    {"Reshape Flatten Squeeze Unsqueeze Identity", nullptr, lower_reshape},
+    {"Transpose", nullptr, lower_transpose},
     {"Split Slice", cut_objection, lower_cut},
-    {"Concat", no_objection, lower_concat},
+    {"Concat", nullptr, lower_concat},
     {"Pad", pad_objection, lower_pad},
 });
 

@@ -74,10 +74,11 @@ void lower_pooling(const Node& node, Lowering& lowering) {
       plain_target(node.output(), order_ending_in(1, node.output()->facts.dims->size()));
   target.dims = {window.batch, height.output, width.output, image.shape[3]};
   if (node.is("MaxPool")) target.coding = image.coding;
-  const auto [low, high] = target.bounds;
+  const float low = target.bounds.low;
+  const float high = target.bounds.high;
   const std::array<int64_t, 4> pads = {height.pad_begin, padding_after(width),
                                        padding_after(height), width.pad_begin};
-  lowering.compute({image}, target, [&, low = low, high = high](xnn_subgraph_t subgraph) {
+  lowering.compute({image}, target, [&](xnn_subgraph_t subgraph) {
     if (node.is("MaxPool")) {
       return api.xnn_define_max_pooling_2d(subgraph, pads[0], pads[1], pads[2], pads[3],
                                            height.kernel, width.kernel, height.stride, width.stride,
@@ -110,14 +111,14 @@ void lower_mean(const Node& node, Lowering& lowering) {
   Target target =
       fused_target(node.output(), order_ending_in(1, node.output()->facts.dims->size()));
   target.dims = {shape[0], 1, 1, shape[1]};
+  constexpr int64_t kMostSummedCodes = INT32_MAX / 256;
+  if (pixels > kMostSummedCodes) target.coding.reset();
   lowering.compute({image.viewed({shape[0], 1, pixels, shape[1]})}, target,
                    [&](xnn_subgraph_t subgraph) {
                      return lowering.api().xnn_define_global_average_pooling_2d(
                          subgraph, target.bounds.low, target.bounds.high, 0, 1, 0);
                    });
 }
-
-const char* softmax_objection(const Node& /*node*/) { return nullptr; }
 
 void lower_softmax(const Node& node, Lowering& lowering) {
   const Shape shape = shape_of(node.input(0));
@@ -233,7 +234,7 @@ void lower_resize(const Node& node, Lowering& lowering) {
 constexpr auto kWindowRules = std::to_array<Rule>({
     {"MaxPool AveragePool", pooling_objection, lower_pooling},
     {"GlobalAveragePool ReduceMean", mean_objection, lower_mean},
-    {"Softmax", softmax_objection, lower_softmax},
+    {"Softmax", nullptr, lower_softmax},
     {"Resize Upsample", resize_objection, lower_resize},
 });
 

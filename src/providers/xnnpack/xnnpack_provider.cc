@@ -39,7 +39,7 @@ const char* objection_to(const Node& node) {
     if (use.node->is("IsNaN"))
       return "its result is tested for NaN, which XNNPACK turns into a number";
   }
-  return rule->objection(node);
+  return rule->objection ? rule->objection(node) : nullptr;
 }
 
 class Xnnpack final : public Delegate {
