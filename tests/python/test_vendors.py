@@ -217,6 +217,24 @@ def test_appends_each_provider_in_its_own_way(model_file, provider, version, opt
     assert (done.stdout.startswith(2 * calls), done.stderr) == (True, ""), done.stdout
 
 
+@pytest.mark.parametrize(("provider", "sessions"), [("CUDA", 2), ("QNN", 5)])
+def test_shapes_share_a_session_unless_they_must_be_fixed(monkeypatch, capfd, provider, sessions):
+    g = Graph(11)
+    x = g.MatMul(g.input(g.floats(1, 40), ["rows", 40]), g.floats(40, 30))
+    count = g.Gather(g.Shape(x), np.int64(0))
+    steps = g.Cast(g.Range(np.int64(0), count, np.int64(1)), to=TensorProto.FLOAT)
+    x = g.Add(x, g.Unsqueeze(steps, axes=[1]))
+    x = g.Softmax(g.Reshape(x, g.Concat(np.int64([5, 6]), g.Unsqueeze(count, axes=[0]), axis=0)))
+    model = g.model(g.QuickGelu(x, domain="com.microsoft"))
+    monkeypatch.setenv("REAL_LIBRARY", str(REAL))
+    session = kerf.InferenceSession(model, strict(), [(provider, {"library": VENDOR_LIBRARY})])
+    capfd.readouterr()
+    for rows in 3, 7, 1, 300, 3, 400:
+        feed = {"x0": g.floats(rows, 40)}
+        assert_agree(kerf.InferenceSession(model).run(None, feed), session.run(None, feed))
+    assert capfd.readouterr().out.count(provider) == sessions
+
+
 @pytest.mark.parametrize(
     ("provider", "version", "options", "fault"),
     [

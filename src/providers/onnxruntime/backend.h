@@ -11,6 +11,9 @@ class Backend {
   /// Takes all the options that are left, or for a provider that has a fixed few, those.
   Backend(const Library& library, ProviderSettings& settings);
 
+  /// Whether it is as good with open sizes. Most accelerators compile for fixed ones.
+  bool takes_open_sizes() const { return stem_ == "CPU" || stem_ == "CUDA" || stem_ == "ROCM"; }
+
   /// Throws Unsupported if the library refuses the provider or its options.
   void append_to(OrtSessionOptions& options) const;
 

@@ -133,12 +133,12 @@ Owned<OrtSession> Library::open_session(std::string_view model,
   return {session, api_->ReleaseSession};
 }
 
-Owned<OrtValue> Library::borrow(const Facts& facts, const void* elements, size_t bytes) const {
-  const Shape shape = facts.shape().value();
+Owned<OrtValue> Library::borrow(const Tensor& tensor) const {
+  const Shape& shape = tensor.shape();
   OrtValue* value = nullptr;
   check(api_->CreateTensorWithDataAsOrtValue(
-      memory_.get(), const_cast<void*>(elements), bytes, shape.data(), shape.size(),
-      static_cast<ONNXTensorElementDataType>(facts.type), &value));
+      memory_.get(), const_cast<void*>(tensor.data()), tensor.byte_size(), shape.data(),
+      shape.size(), static_cast<ONNXTensorElementDataType>(tensor.type()), &value));
   return {value, api_->ReleaseValue};
 }
 

@@ -36,8 +36,8 @@ class Library {
   Owned<OrtSessionOptions> session_options(size_t threads) const;
   Owned<OrtSession> open_session(std::string_view model, const OrtSessionOptions& options) const;
 
-  /// A tensor on memory that must outlive it.
-  Owned<OrtValue> borrow(const Facts& facts, const void* elements, size_t bytes) const;
+  /// A view of the elements, which must outlive it.
+  Owned<OrtValue> borrow(const Tensor& tensor) const;
 
  private:
   /// False if the file is Kerf's drop-in. Throws if it is of no use for another reason.

@@ -1,6 +1,7 @@
 #include "base/fail.h"
 #include "base/mutex.h"
 #include "base/stop.h"
+#include "base/text.h"
 #include "format/onnx_writer.h"
 #include "ops/versions.h"
 #include "providers/catalog.h"
@@ -20,11 +21,24 @@ class Bridge final : public Delegate {
       : Delegate(settings, kHandover), library_(settings), backend_(library_, settings) {
     while (opset_ > oldest_opset() && !refusal_of(trivial_model(opset_)).empty()) --opset_;
     // A library has its providers whether or not their devices and drivers are there.
-    open(trivial_model(opset_), 1);
+    library_.open_session(encode_self_contained(trivial_model(opset_)).to_string(),
+                          *options_for(1));
   }
 
   std::unique_ptr<Executable> build(const Graph& graph) const override {
-    return open(model_of_piece(graph, opset_), threads());
+    ModelDefinition model = model_of_piece(graph, opset_);
+    const std::scoped_lock lock(turn_);
+    // From a piece's second shape on, one session serves them all, and so one copy of the weights.
+    std::vector<Tensor> constants;
+    if (backend_.takes_open_sizes()) {
+      Particulars& first = first_particulars_[join(names_of(graph.outputs()), " ")];
+      if (first.empty()) {
+        first = particulars_of(model.graph);
+      } else {
+        constants = generalize(model.graph, first);
+      }
+    }
+    return piece_runner(library_, graph, model.graph, std::move(constants), session_for(model));
   }
 
   /// Providers find their integer layers by these nodes.
@@ -43,10 +57,25 @@ class Bridge final : public Delegate {
     return refusal_of(node);
   }
 
-  std::unique_ptr<Executable> open(ModelDefinition model, size_t thread_count) const {
-    const Owned<OrtSessionOptions> options = library_.session_options(thread_count);
+  Owned<OrtSessionOptions> options_for(size_t thread_count) const {
+    Owned<OrtSessionOptions> options = library_.session_options(thread_count);
     backend_.append_to(*options);
-    return open_piece(library_, std::move(model), *options);
+    return options;
+  }
+
+  std::shared_ptr<OrtSession> session_for(ModelDefinition& model) const {
+    const std::string message = message_of(model);
+    std::string key = message;
+    for (const Value& value : model.graph.values()) {
+      if (value.initializer && value.initializer->byte_size() >= kSmallestExternal)
+        key.append(value.initializer->identity()).append("\n");
+    }
+    std::erase_if(sessions_, [](const auto& entry) { return entry.second.expired(); });
+    std::shared_ptr<OrtSession> session = sessions_[key].lock();
+    if (!session)
+      sessions_[key] = session =
+          open_with_weights(library_, model, message, *options_for(threads()));
+    return session;
   }
 
   std::string refusal_of(const Node& node) const {
@@ -79,8 +108,13 @@ class Bridge final : public Delegate {
   Backend backend_;
   /// The newest that the library knows.
   int64_t opset_ = newest_opset();
+  /// Guards all that follows.
   mutable Turn turn_;
   mutable std::map<std::string, std::string> refusals_;
+  /// By the names of a piece's outputs. If two pieces have the same, they only run slower.
+  mutable std::map<std::string, Particulars> first_particulars_;
+  /// By their models and weights.
+  mutable std::map<std::string, std::weak_ptr<OrtSession>> sessions_;
 };
 
 }  // namespace

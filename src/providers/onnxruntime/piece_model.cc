@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "base/fail.h"
+#include "format/onnx_writer.h"
 #include "passes/opset/change_opset.h"
 #include "passes/opset/ir_version.h"
 
@@ -77,6 +78,19 @@ void forget_sizes(Value& value) {
            .dims = facts.dims ? std::optional(unknown_dims(facts.dims->size())) : std::nullopt};
 }
 
+std::string spell_constant(const Value& value) {
+  const Weight& weight = *value.initializer;
+  if (weight.byte_size() >= kSmallestExternal) return value.name() + "=" + weight.identity();
+  // These are computed anew for each shape, whether or not they follow from it.
+  const Tensor elements = weight.unaligned_values();
+  return (value.name() + "=")
+      .append(static_cast<const char*>(elements.data()), elements.byte_size());
+}
+
+std::string spell_size(const Value& input, size_t axis) {
+  return fmt::format("{}:{}:{}", input.name(), axis, input.facts.dims.value()[axis].number());
+}
+
 }  // namespace
 
 ModelDefinition model_of_piece(const Graph& piece, int64_t newest_opset) {
@@ -105,6 +119,40 @@ ModelDefinition model_of_node(const Node& node, int64_t newest_opset) {
     draft.graph().add_output(draft.twin(output));
   }
   return std::move(draft).finish(newest_opset);
+}
+
+Particulars particulars_of(const Graph& model) {
+  Particulars particulars;
+  for (const Value& value : model.values()) {
+    if (value.initializer) particulars.insert(spell_constant(value));
+  }
+  for (const Value* input : model.inputs()) {
+    for (size_t axis = 0; axis < input->facts.dims.value().size(); ++axis)
+      particulars.insert(spell_size(*input, axis));
+  }
+  return particulars;
+}
+
+std::vector<Tensor> generalize(Graph& model, const Particulars& first) {
+  for (Value* input : model.inputs()) {
+    for (size_t axis = 0; axis < input->facts.dims.value().size(); ++axis) {
+      if (!first.contains(spell_size(*input, axis))) (*input->facts.dims)[axis] = Dim::unknown();
+    }
+  }
+  for (Value* output : model.outputs()) output->facts.dims.reset();
+  std::vector<Tensor> constants;
+  for (const Value& listed : model.values()) {
+    Value& value = *model.find(listed.name());
+    value.declaration.reset();
+    if (!value.initializer || bit_width(value.initializer->type()) < 8 ||
+        first.contains(spell_constant(value)))
+      continue;
+    constants.push_back(value.initializer->values());
+    value.facts = Facts::of(value.initializer);
+    forget_sizes(value);
+    model.add_input(&value);
+  }
+  return constants;
 }
 
 ModelDefinition trivial_model(int64_t opset) {

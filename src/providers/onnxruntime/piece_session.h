@@ -6,8 +6,18 @@
 
 namespace kerf::onnxruntime {
 
-/// Opens a model whose inputs and outputs have shapes. The library must outlive the result.
-std::unique_ptr<Executable> open_piece(const Library& library, ModelDefinition model,
-                                       OrtSessionOptions& options);
+/// A model's message, which is small: it declares large weights as external data.
+std::string message_of(ModelDefinition& model);
+
+/// Opens that message. The weights come from where they lie in memory, so the library's copy is the
+/// only one that lasts.
+Owned<OrtSession> open_with_weights(const Library& library, const ModelDefinition& model,
+                                    const std::string& message, OrtSessionOptions& options);
+
+/// Runs a piece in a session of its model, whose inputs are the piece's and then `constants`. The
+/// library and the piece must outlive the result.
+std::unique_ptr<Executable> piece_runner(const Library& library, const Graph& piece,
+                                         const Graph& model, std::vector<Tensor> constants,
+                                         std::shared_ptr<OrtSession> session);
 
 }  // namespace kerf::onnxruntime
