@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+from onnx import TensorProto
 
 import kerf
 from drop_in import BUILD
@@ -150,6 +151,26 @@ def test_moves_between_layouts(shape):
     outputs.append(g.Conv(g.Reshape(shuffled, np.int64(shape)), g.floats(3, 6, 3, 3)))
     outputs.append(g.Pad(g.Transpose(x), np.int64([0, 1, 2, 0, 1, 0, 0, 3]), np.float32(1.5)))
     on_xnnpack(g, *outputs, g.Slice(x, np.int64([-3]), np.int64([999]), np.int64([2])))
+
+
+def test_computes_float16_as_float32():
+    g = Graph()
+    x = g.Conv(g.input(np.float16(g.floats(1, 3, 5, 7))), np.float16(g.floats(4, 3, 3, 3)))
+    x = g.Add(g.PRelu(x, np.float16(g.floats(4, 1, 1))), np.float16(g.floats(5)))
+    x = g.Clip(x, np.float16(-1), np.float16(9))
+    on_xnnpack(g, x, agree=lambda expected, actual: assert_agree(expected, actual, 2e-3))
+    g.feed["x0"][0, -1, -1, -1] = np.nan
+    with pytest.raises(kerf.Error, match="an input has a NaN"):
+        on_xnnpack(g, x)
+
+
+def test_a_cast_rounds():
+    g = Graph()
+    x = g.Cast(g.input(np.float32([2049, 1e5])), to=TensorProto.FLOAT16)
+    model = g.model(g.Neg(g.Cast(x, to=TensorProto.FLOAT)))
+    assert declined(model) == []
+    [result] = kerf.InferenceSession(model, strict(), PROVIDERS).run(None, g.feed)
+    assert result.tolist() == [-2048, -np.inf]
 
 
 DECLINED = {

@@ -120,7 +120,7 @@ bool try_integer_convolution(Lowering& lowering, const Convolution& layer, const
 }
 
 Tensor float_filter(const Convolution& layer) {
-  if (layer.floats) return filter_from(layer, layer.floats);
+  if (layer.floats) return widened(filter_from(layer, layer.floats));
   const Tensor codes = filter_from(layer, layer.codes.value().codes);
   Tensor filter(ElementType::Float32, codes.shape());
   const size_t length = codes.size() / layer.bias.size();

@@ -166,7 +166,7 @@ const char* slope_objection(const Node& node) {
 
 void lower_slopes(const Node& node, Lowering& lowering) {
   const Api& api = lowering.api();
-  const Tensor slopes = node.input(1)->facts.constant->values();
+  const Tensor slopes = widened(node.input(1)->facts.constant->values());
   refuse_nan(slopes);
   const Operand input = lowering.get(node.input(0));
   if (slopes.size() == 1) {
@@ -200,12 +200,23 @@ void lower_coding(const Node& node, Lowering& lowering) {
   lowering.set(node.output(), operand);
 }
 
+const char* cast_objection(const Node& node) {
+  return is_float(node.input(0)) ? nullptr : "its input is not of floats";
+}
+
+void lower_cast(const Node& node, Lowering& lowering) {
+  const Operand rounded =
+      lowering.stored_as(node.output()->facts.type, lowering.get(node.input(0)));
+  lowering.set(node.output(), lowering.stored_as(ElementType::Float32, rounded));
+}
+
 constexpr auto kElementwiseRules = std::to_array<Rule>({
     {"Add Sum Sub Mul Div Max Min", binary_objection, lower_binary},
     {"BatchNormalization", normalization_objection, lower_normalization},
     {"Relu Clip LeakyRelu Sigmoid HardSigmoid HardSwish Swish Tanh Gelu Erf Exp",
      activation_objection, lower_activation},
     {"Abs Neg Floor Ceil Round Elu Pow", unary_objection, lower_unary},
+    {"Cast", cast_objection, lower_cast},
     {"PRelu", slope_objection, lower_slopes},
     {"QuantizeLinear DequantizeLinear", coding_objection, lower_coding},
 });

@@ -5,6 +5,7 @@
 
 #include "ops/bound_operator.h"
 #include "providers/cpu/linear_codes.h"
+#include "tensor/convert.h"
 #include "tensor/types.h"
 
 namespace kerf::xnnpack {
@@ -24,7 +25,7 @@ auto looking_up(const kernels::CodeTable& table) {
 }  // namespace
 
 Operand Lowering::get(const Value* value) {
-  if (!has(value)) set(value, plan_.constant(value->facts.constant->values()));
+  if (!has(value)) set(value, plan_.constant(widened(value->facts.constant->values())));
   return operands_[value];
 }
 
@@ -65,13 +66,21 @@ Operand Lowering::floats(const Operand& operand) {
                 });
 }
 
-Operand Lowering::stored_as(ElementType type, const Operand& codes) {
-  if (codes.type == type) return codes;
+Operand Lowering::stored_as(ElementType type, const Operand& operand) {
+  if (is_floating(type)) {
+    const Operand source = floats(operand);
+    if (source.type == type) return source;
+    return mapped(source, type, {},
+                  [from = source.type, type](const std::byte* in, std::byte* out, size_t count) {
+                    convert_elements(from, in, type, out, count);
+                  });
+  }
+  if (operand.type == type) return operand;
   kernels::CodeTable table;
   std::iota(table.begin(), table.end(), kernels::kSignBit);
-  kernels::Coding coding = codes.coding;
+  kernels::Coding coding = operand.coding;
   coding.flip ^= kernels::kSignBit;
-  return mapped(codes, type, coding, looking_up(table));
+  return mapped(operand, type, coding, looking_up(table));
 }
 
 Operand Lowering::quantized(const Operand& operand, kernels::Coding coding,
@@ -135,6 +144,14 @@ void Lowering::compute(const std::vector<Operand>& inputs, const Target& target,
                        Definition define) {
   if (!try_on_codes(inputs, target, define) && !try_on_floats(inputs, target, define))
     fail(ErrorCode::Unsupported, "XNNPACK refuses these sizes or settings");
+}
+
+bool is_float(const Value* value) {
+  return value->facts.type == ElementType::Float32 || is_narrow_float(value->facts.type);
+}
+
+Tensor widened(const Tensor& tensor) {
+  return is_narrow_float(tensor.type()) ? convert(tensor, ElementType::Float32) : tensor;
 }
 
 Shape shape_of(const Value* value) { return value->facts.shape().value(); }

@@ -41,8 +41,8 @@ class Lowering {
 
   // These keep the operand's order.
   Operand floats(const Operand& operand);
-  /// The same numbers, as codes of this type.
-  Operand stored_as(ElementType type, const Operand& codes);
+  /// The same numbers: codes as codes of this type, or any as floats of this type.
+  Operand stored_as(ElementType type, const Operand& operand);
   /// The codes of the numbers, or of a function of them. Codes keep their type.
   Operand quantized(const Operand& operand, kernels::Coding coding,
                     const kernels::Activation& function = {});
@@ -66,6 +66,9 @@ class Lowering {
   std::map<const Value*, Operand> operands_;
 };
 
+/// Narrow floats count, since a piece computes them as float32.
+bool is_float(const Value* value);
+Tensor widened(const Tensor& tensor);
 Shape shape_of(const Value* value);
 /// Null unless one node reads the value, once, and it does not leave the graph.
 const Node* only_reader(const Value* value);

@@ -20,12 +20,13 @@ struct Operand {
   int64_t offset = 0;
   Shape shape;
   Shape strides;
-  /// Float32, or else codes. They may be stored with the other sign than their value has.
+  /// Float32 or codes, but for narrower floats that enter or leave. Codes may be stored with the
+  /// other sign than their value has.
   ElementType type = ElementType::Float32;
   /// What codes stand for.
   kernels::Coding coding;
 
-  bool is_coded() const { return type != ElementType::Float32; }
+  bool is_coded() const { return type == ElementType::Int8 || type == ElementType::UInt8; }
   size_t size() const;
 
   /// The order that its strides are nearest to.

@@ -14,19 +14,24 @@
 namespace kerf::xnnpack {
 namespace {
 
-bool has_nan(const std::byte* floats, size_t count) {
-  // Two at a time: only a NaN's magnitude carries into the sign bit.
-  const auto carries = [](uint64_t bits) {
-    return (bits & 0x7fffffff7fffffff) + 0x007fffff007fffff;
-  };
-  uint64_t bits = 0;
-  if (count % 2 == 1) std::memcpy(&bits, floats + 4 * (count - 1), 4);
-  uint64_t found = carries(bits);
-  for (size_t i = 0; i < count / 2; ++i) {
-    std::memcpy(&bits, floats + 8 * i, 8);
-    found |= carries(bits);
+bool has_nan(ElementType type, const void* elements, size_t begin, size_t end) {
+  // A word's elements are tested at once: only a NaN's magnitude carries into the sign bit.
+  const size_t size = element_size(type);
+  const uint64_t signs = size == 4 ? 0x8000000080000000 : 0x8000800080008000;
+  const uint64_t fractions = size == 4                      ? 0x007fffff007fffff
+                             : type == ElementType::Float16 ? 0x03ff03ff03ff03ff
+                                                            : 0x007f007f007f007f;
+  const std::byte* bytes = static_cast<const std::byte*>(elements) + begin * size;
+  const size_t length = (end - begin) * size;
+  uint64_t rest = 0;
+  std::memcpy(&rest, bytes + length / 8 * 8, length % 8);
+  uint64_t carries = (rest & ~signs) + fractions;
+  for (size_t i = 0; i < length / 8; ++i) {
+    uint64_t word = 0;
+    std::memcpy(&word, bytes + 8 * i, 8);
+    carries |= (word & ~signs) + fractions;
   }
-  return (found & 0x8000000080000000) != 0;
+  return (carries & signs) != 0;
 }
 
 [[noreturn]] void fail_on_nan(std::string_view place) {
@@ -49,8 +54,7 @@ Operand of_type(ElementType type) {
 }  // namespace
 
 void refuse_nan(const Tensor& weights) {
-  if (weights.type() == ElementType::Float32 &&
-      has_nan(static_cast<const std::byte*>(weights.data()), weights.size()))
+  if (is_floating(weights.type()) && has_nan(weights.type(), weights.data(), 0, weights.size()))
     fail_on_nan("a weight");
 }
 
@@ -247,15 +251,14 @@ void Plan::run(const std::list<Step>& steps) const {
 void Plan::send(std::span<const void* const> inputs, Team& /*team*/) {
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Operand& input = inputs_[i];
-    std::byte* elements = static_cast<std::byte*>(const_cast<void*>(inputs[i]));
-    buffers_[input.buffer].address = elements;
+    buffers_[input.buffer].address = static_cast<std::byte*>(const_cast<void*>(inputs[i]));
     if (input.is_coded()) continue;
     const size_t count = input.size();
     const size_t parts = parts_for(input, count);
     std::atomic<bool> found = false;
     api_.for_each(parts, [&](size_t part) {
-      const size_t begin = count * part / parts;
-      if (has_nan(elements + 4 * begin, count * (part + 1) / parts - begin)) found = true;
+      if (has_nan(input.type, inputs[i], count * part / parts, count * (part + 1) / parts))
+        found = true;
     });
     if (!found) continue;
     api_.rest();

@@ -1,7 +1,6 @@
 #include "base/fail.h"
 #include "base/stop.h"
 #include "base/text.h"
-#include "ops/quantization/code_operators.h"
 #include "providers/catalog.h"
 #include "providers/xnnpack/lowering.h"
 
@@ -33,8 +32,8 @@ const char* objection_to(const Node& node) {
     }
   }
   const bool has_codes = node.op_type.ends_with("Linear") || node.is("ConvInteger");
-  if (!has_codes && node.output()->facts.type != ElementType::Float32)
-    return "it does not compute on float32";
+  if (!has_codes && !is_float(node.output()))
+    return "it does not compute on float32 or narrower floats";
   for (const Use& use : node.output()->uses()) {
     if (use.node->is("IsNaN"))
       return "its result is tested for NaN, which XNNPACK turns into a number";
@@ -49,8 +48,11 @@ class Xnnpack final : public Delegate {
   std::unique_ptr<Executable> build(const Graph& graph) const override {
     auto plan = std::make_unique<Plan>(api_);
     Lowering lowering(*plan);
-    for (const Value* input : graph.inputs())
-      lowering.set(input, plan->add_input(input->facts.type, shape_of(input)));
+    for (const Value* input : graph.inputs()) {
+      const Operand given = plan->add_input(input->facts.type, shape_of(input));
+      lowering.set(input,
+                   given.is_coded() ? given : lowering.stored_as(ElementType::Float32, given));
+    }
     for (const Node& node : graph.nodes()) {
       Stop::check();
       const Value* output = node.output();
@@ -63,12 +65,8 @@ class Xnnpack final : public Delegate {
                      rule_for(node)->lower(node, lowering);
                    });
     }
-    for (const Value* output : graph.outputs()) {
-      const Operand result = lowering.get(output);
-      const ElementType type = output->facts.type;
-      plan->add_output(ops::is_byte_code(type) ? lowering.stored_as(type, result)
-                                               : lowering.floats(result));
-    }
+    for (const Value* output : graph.outputs())
+      plan->add_output(lowering.stored_as(output->facts.type, lowering.get(output)));
     plan->finish();
     return plan;
   }
