@@ -118,6 +118,13 @@ def test_linear_convolution(dtype, form):
     on_xnnpack(g, y, agree=within_a_step)
 
 
+def test_keeps_a_bias_that_is_finer_than_the_sums():
+    g = Graph()
+    x = g.DequantizeLinear(g.input(np.int8([[[0, 1, -1, 0]]])), 1.0)
+    y = g.Conv(x, g.DequantizeLinear(np.int8([[[1]], [[-1]]]), 1.0), np.float32([0.4, -0.3]))
+    on_xnnpack(g, g.QuantizeLinear(y, 0.02, np.int8(0)))
+
+
 def test_dynamic_quantization():
     g = Graph()
     x, x_zero = g.input(codes(g, np.uint8, 1, 5, 7, 9)), g.input(np.uint8(99))

@@ -75,12 +75,14 @@ bool try_integer_convolution(Lowering& lowering, const Convolution& layer, const
   std::vector<int32_t> bias;
   for (const kernels::Coding& coding : codings) {
     const float sum_scale = coding.scale * layer.image.coding.scale;
-    const double steps = std::round(static_cast<double>(layer.bias[bias.size()]) / sum_scale);
-    // Outside these bounds XNNPACK overflows, or fails an assertion.
     const float factor = sum_scale / target.coding->scale;
-    if (coding.zero != codings[0].zero ||
-        !(factor >= 0x1p-31F && factor < 128 && std::fabs(steps) < 0x1p30))
-      return false;
+    const double exact_steps = static_cast<double>(layer.bias[bias.size()]) / sum_scale;
+    const double steps = std::round(exact_steps);
+    // Outside these bounds XNNPACK overflows, or fails an assertion.
+    const bool fits = factor >= 0x1p-31F && factor < 128 && std::fabs(steps) < 0x1p30;
+    // A bias of floats is rounded to the steps of the sums, which must not show in the result.
+    const bool keeps_bias = std::fabs(steps - exact_steps) * factor < 1.0 / 16;
+    if (coding.zero != codings[0].zero || !fits || !keeps_bias) return false;
     has_one_scale &= coding.scale == codings[0].scale;
     scales.push_back(coding.scale);
     sum_scales.push_back(sum_scale);
