@@ -1,3 +1,5 @@
+#include "ops/movement/pad.h"
+
 #include <algorithm>
 #include <cstring>
 #include <numeric>
@@ -150,6 +152,11 @@ class Pad final : public Operator {
     });
   }
 
+  Shape sources(const Operands& inputs, size_t axis) const {
+    const Shape pads = to_shape(all_pads(inputs)).value();
+    return map_axis(mode_, inputs.shape(0)[axis], pads[axis], pads[axis + inputs.rank(0)]);
+  }
+
  private:
   /// The pads before every axis, and then those after.
   Dims all_pads(const Operands& inputs) const {
@@ -178,6 +185,10 @@ class Pad final : public Operator {
 };
 
 }  // namespace
+
+Shape pad_sources(const Node& node, const Operands& inputs, size_t axis) {
+  return Pad(node).sources(inputs, axis);
+}
 
 void register_pad(Registry& registry) { registry.add<Pad>("Pad"); }
 

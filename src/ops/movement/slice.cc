@@ -1,3 +1,5 @@
+#include "ops/movement/slice.h"
+
 #include <algorithm>
 #include <limits>
 #include <numeric>
@@ -10,12 +12,7 @@
 namespace kerf::ops {
 namespace {
 
-/// What is taken from one axis.
-struct Range {
-  Dim start;
-  Dim count;
-  int64_t step = 1;
-};
+using Range = SliceRange;
 
 /// Exporters write "to the end" as any very large number. No open axis is this long.
 constexpr int64_t kEndless = std::numeric_limits<int32_t>::max();
@@ -102,7 +99,6 @@ class Slice final : public Operator {
     };
   }
 
- private:
   /// A range for each axis of the input.
   std::vector<Range> resolve(const Operands& inputs) const {
     const Dims& dims = inputs.dims(0);
@@ -130,6 +126,7 @@ class Slice final : public Operator {
     return ranges;
   }
 
+ private:
   IntegerList starts_;
   IntegerList ends_;
   IntegerList axes_;
@@ -137,6 +134,10 @@ class Slice final : public Operator {
 };
 
 }  // namespace
+
+std::vector<SliceRange> slice_ranges(const Node& node, const Operands& inputs) {
+  return Slice(node).resolve(inputs);
+}
 
 void register_slice(Registry& registry) { registry.add<Slice>("Slice"); }
 

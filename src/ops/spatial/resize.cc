@@ -1,3 +1,5 @@
+#include "ops/spatial/resize.h"
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -93,6 +95,13 @@ class Resize final : public Operator {
     };
   }
 
+  std::vector<AxisSamples> samples(const Operands& inputs) const {
+    std::vector<AxisSamples> axes;
+    for (const auto& [axis, resizing] : resized_axes(inputs))
+      axes.push_back({axis, resampling_.sample(resizing)});
+    return axes;
+  }
+
  private:
   enum class Aspect { Stretch, NotLarger, NotSmaller };
 
@@ -178,9 +187,9 @@ class Resize final : public Operator {
   }
 
   /// The axes that change, in the order in which they are to be resized.
-  std::vector<std::pair<size_t, AxisResizing>> resized_axes(const Preparation& preparation) const {
-    const std::vector<Target> targets = resolve(preparation);
-    const Shape shape = preparation.shape(0);
+  std::vector<std::pair<size_t, AxisResizing>> resized_axes(const Operands& inputs) const {
+    const std::vector<Target> targets = resolve(inputs);
+    const Shape shape = inputs.shape(0);
     if (element_count(shape) == 0)
       fail(ErrorCode::InvalidModel, "an empty tensor cannot be enlarged");
     // Passes along inner axes are the slow ones, so they run where the tensor is smallest: those
@@ -224,6 +233,10 @@ class Resize final : public Operator {
 
 OperatorPtr channels_last_resize(const Node& node) {
   return std::make_shared<Resize>(node, ChannelOrder::Last);
+}
+
+std::vector<AxisSamples> resize_samples(const Node& node, const Operands& inputs) {
+  return Resize(node, ChannelOrder::First).samples(inputs);
 }
 
 void register_resize(Registry& registry) {
