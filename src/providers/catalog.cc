@@ -75,8 +75,9 @@ const CatalogEntry& find_entry(ProviderSettings& settings) {
 
 std::vector<std::string> provider_names() {
   std::vector<std::string> names = {canonical_provider_name("cpu")};
-  if (kVulkan.open) names.push_back(canonical_provider_name("vulkan"));
-  if (kXnnpack.open) names.push_back(canonical_provider_name("xnnpack"));
+  for (const CatalogEntry& entry : {kVulkan, kXnnpack}) {
+    if (entry.open) names.push_back(canonical_provider_name(entry.option));
+  }
   return names;
 }
 
