@@ -266,6 +266,7 @@ def test_broadcasting():
         g.Clip(image, -1.0, scalar),
         g.Where(g.input(g.floats(3, 5) > 0), image, scalar),
         g.Where(g.Less(image, 0.0), 1.0, image),
+        g.Or(g.And(g.Less(image, 0.0), g.input(g.floats(3, 1) > 0)), g.floats(5) > 0.5),
     )
 
 
@@ -379,10 +380,28 @@ def test_casts_and_quantization_round_as_the_cpu_does():
     )
 
 
+def test_quantized_convolutions():
+    g = Graph()
+    x = g.input(g.random.integers(0, 256, (1, 6, 7, 7), np.uint8))
+    weights = g.random.integers(-127, 128, (4, 3, 3, 3), np.int8)
+    # With these scales, float32 is exact.
+    ends = 8.0, np.uint8(100)
+    scales, bias = np.float32([1, 2, 0.5, 1]) / 32, np.int32([700, -9000, 0, 5])
+    check_on_vulkan(
+        g,
+        g.QLinearConv(x, 0.5, np.uint8(120), weights, scales, np.int8(0), *ends, bias, group=2),
+        g.QLinearConv(x, 0.5, np.uint8(128), weights, 1 / 32, np.int8(3), *ends, group=2),
+        g.Cast(g.ConvInteger(x, weights, g.input(np.uint8(7)), group=2), to=TensorProto.FLOAT),
+    )
+
+
+BLOCKS = {"axis": 2, "block_size": 2}
+CODES = np.full((1, 999, 1, 1), 255, np.uint8)
 DECLINED = {
     "no shader for Sin": lambda g, x: g.Sin(x),
     "on int64": lambda g, x: g.Abs(g.input(np.int64([1, -2]))),
     "on float64": lambda g, x: g.Transpose(g.input(np.ones((2, 3)))),
+    "on int32": lambda g, x: g.ConvInteger(g.input(CODES), CODES),
     "on uint8": lambda g, x: g.Add(g.input(np.uint8([200])), np.uint8(100)),
     "one or two spatial axes": lambda g, x: g.Conv(
         g.input(g.floats(1, 2, 3, 3, 3)), g.floats(2, 2, 2, 2, 2)
@@ -393,7 +412,6 @@ DECLINED = {
     "casts only to floats": lambda g, x: g.Cast(x, to=TensorProto.UINT8),
     "without blocks": lambda g, x: g.QuantizeLinear(x, np.ones((1, 2, 2, 4), "f"), **BLOCKS),
 }
-BLOCKS = {"axis": 2, "block_size": 2}
 
 
 @pytest.mark.parametrize("reason", DECLINED)

@@ -20,7 +20,7 @@ def check_on_vulkan(graph, *outputs, compare=assert_agree):
     """Vulkan takes every node as it is written, and agrees with the CPU."""
     model = graph.model(*outputs)
     partition = kerf.info(model, providers=[VULKAN])["partition"]
-    assert partition["declined"] == []
+    assert not partition["declined"], partition["declined"]
     assert providers_of(partition) == ["VulkanExecutionProvider"]
     plain = kerf.SessionOptions(1, kerf.GraphOptimizationLevel.ORT_DISABLE_ALL)
     expected = kerf.InferenceSession(model, plain).run(None, graph.feed)

@@ -10,10 +10,6 @@ namespace {
 static_assert(static_cast<int>(kernels::Activation::Kind::Sigmoid) == kSigmoid &&
               static_cast<int>(kernels::Activation::Kind::Sqrt) == kSqrt);
 
-const Node* only_reader(const Value* value) {
-  return value->uses().size() == 1 && !value->is_output() ? value->uses().front().node : nullptr;
-}
-
 /// What the value's only reader adds to it, if that leaves its shape alone.
 const Value* addend_of(const Value* value) {
   const Node* reader = only_reader(value);
@@ -31,6 +27,10 @@ const Value* absorb_reader(Builder& builder, const Value* value) {
 }
 
 }  // namespace
+
+const Node* only_reader(const Value* value) {
+  return value->uses().size() == 1 && !value->is_output() ? value->uses().front().node : nullptr;
+}
 
 std::optional<kernels::Formula> formula_on_device(const Node& node) {
   std::vector<const Facts*> inputs = input_facts(node);

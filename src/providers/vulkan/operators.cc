@@ -3,14 +3,12 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "graph/extract.h"
 #include "ops/bound_operator.h"
-#include "providers/cpu/activation_fusion.h"
-#include "providers/cpu/chains.h"
-#include "providers/cpu/narrow_floats.h"
-#include "providers/cpu/normalization_fusion.h"
+#include "passes/match.h"
 #include "providers/delegate/delegate.h"
+#include "providers/vulkan/epilogue.h"
 #include "providers/vulkan/lowerings.h"
+#include "providers/vulkan/rewrites.h"
 #include "providers/vulkan/walks.h"
 #include "tensor/shape.h"
 
@@ -30,6 +28,7 @@ enum Need : uint8_t {
 struct Entry {
   /// Separated by spaces.
   const char* op_types;
+  /// Null if rewritten() leaves none of them.
   Lowering* lower;
   uint8_t needs = 0;
   uint8_t code = 0;
@@ -38,6 +37,7 @@ struct Entry {
 constexpr auto kEntries = std::to_array<Entry>({
     {"Conv", lower_convolution, Floats | Constants | FlatImage},
     {"ConvTranspose", lower_transposed_convolution, Floats | Constants | FlatImage},
+    {"ConvInteger", nullptr, FlatImage},
     {"MaxPool", lower_pooling, Floats | FlatImage, kPoolMaximum},
     {"AveragePool", lower_pooling, Floats | FlatImage, kPoolAverage},
     {"MatMul", lower_matrix_product, Floats},
@@ -46,7 +46,7 @@ constexpr auto kEntries = std::to_array<Entry>({
     {"Abs Ceil Celu Elu Erf Exp Floor Gelu HardSigmoid HardSwish LeakyRelu Log Mish Neg PRelu "
      "Reciprocal Relu Round Selu Sigmoid Softplus Sqrt Swish Tanh",
      lower_formula, Floats},
-    {"BatchNormalization", lower_formula, Floats | Constants},
+    {"BatchNormalization", nullptr, Floats | Constants},
     {"Softsign", lower_function, Floats, kSoftsign},
     {"IsNaN", lower_function, 0, kIsNan},
     {"Add Mean Sum", lower_fold, Floats, kAdd},
@@ -55,6 +55,8 @@ constexpr auto kEntries = std::to_array<Entry>({
     {"Div", lower_fold, Floats, kDivide},
     {"Min", lower_fold, Floats, kMinimum},
     {"Max", lower_fold, Floats, kMaximum},
+    {"And", lower_fold, 0, kMinimum},
+    {"Or", lower_fold, 0, kMaximum},
     {"Less", lower_fold, 0, kLess},
     {"Equal", lower_fold, 0, kEqual},
     {"Greater", lower_greater, 0, kLess},
@@ -111,8 +113,21 @@ bool is_byte(const Value* value) {
   return value->facts.type == ElementType::Int8 || value->facts.type == ElementType::UInt8;
 }
 
+/// Whether it is the result of a ConvInteger, perhaps with a bias, of which only floats are made.
+/// It may then be rounded to float32 from the start.
+bool is_sum_of_codes(const Value* value) {
+  const auto adds_bias = [](const Node* node) {
+    return node && node->is("Add") && is_constant(*node->input(1));
+  };
+  if (value && adds_bias(value->producer())) value = value->producer()->input(0);
+  const Node* reader = match::producer(value, "ConvInteger") ? only_reader(value) : nullptr;
+  if (adds_bias(reader)) reader = only_reader(reader->output());
+  return reader && (reader->is("Cast") || reader->is("DequantizeLinear")) &&
+         reader->output()->facts.type == ElementType::Float32;
+}
+
 std::string objection_to_tensor(const Value* value, bool needs_floats, size_t largest_binding) {
-  if (!is_float(value) &&
+  if (!is_float(value) && !is_sum_of_codes(value) &&
       (needs_floats || !(is_byte(value) || value->facts.type == ElementType::Bool))) {
     return fmt::format("it has no shader for this operator on {}", to_string(value->facts.type));
   }
@@ -128,6 +143,10 @@ const char* objection_to_form(const Node& node) {
     return value->facts.type == ElementType::Float32;
   };
   if (node.is("Cast") && !is_float(node.output())) return "it casts only to floats";
+  if (node.is("ConvInteger") &&
+      (!is_constant(*node.input(1)) || (node.input(3) && !is_constant(*node.input(3))))) {
+    return "its weights are not constants";
+  }
   if (node.is("Dropout") && node.input(2)) return "it may be set to train";
   if (node.is("BatchNormalization")) {
     const std::optional<Dims>& dims = node.input(0)->facts.dims;
@@ -140,29 +159,13 @@ const char* objection_to_form(const Node& node) {
   if (node.is("QuantizeLinear") || node.is("DequantizeLinear")) {
     const Value* codes = node.is("QuantizeLinear") ? node.output() : node.input(0);
     const Value* reals = node.is("QuantizeLinear") ? node.input(0) : node.output();
-    if (!is_byte(codes) || !is_float32(reals) || !is_float32(node.input(1)) ||
-        node.attributes.integer("block_size", 0) != 0 || node.attributes.has("precision")) {
+    if (!(is_byte(codes) || is_sum_of_codes(codes)) || !is_float32(reals) ||
+        !is_float32(node.input(1)) || node.attributes.integer("block_size", 0) != 0 ||
+        node.attributes.has("precision")) {
       return "it converts only between float32 and 8-bit integers, and without blocks";
     }
   }
   return "";
-}
-
-/// Applies those of the CPU's rewrites that leave operators which the shaders have.
-Graph fused(const Graph& piece) {
-  Graph graph = extract(nodes_between(piece, {}, piece.outputs()), piece.inputs(), piece.outputs());
-  cpu::widen_narrow_floats(graph);
-  constexpr std::array kRules = {cpu::fuse_gated_activation,
-                                 cpu::fuse_clipped_hard_swish,
-                                 cpu::fuse_mish,
-                                 cpu::fuse_gelu,
-                                 cpu::fuse_softmax,
-                                 cpu::fuse_standardization,
-                                 cpu::fuse_normalization_scale,
-                                 cpu::fuse_normalization_bias,
-                                 cpu::lower_batch_normalization};
-  rewrite(graph, kRules);
-  return graph;
 }
 
 Port port_of(const Value* value, const View& view) {
@@ -183,8 +186,9 @@ std::string objection_to(const Node& node, size_t largest_binding) {
     const bool is_parameter = i > 0 && is_constant(*input);
     if (i > 0 && (entry->needs & Constants) != 0 && !is_parameter)
       return fmt::format("its input {} is not a constant", quote(input->name()));
-    // Indices and exponents may be of any type.
-    if (is_parameter && (node.is("Gather") || node.is("Pow"))) continue;
+    // Indices, exponents and the biases of sums may be of any type.
+    if (is_parameter && (node.is("Gather") || node.is("Pow") || is_sum_of_codes(node.output())))
+      continue;
     std::string objection = objection_to_tensor(input, needs_floats, largest_binding);
     if (!objection.empty()) return objection;
   }
@@ -207,7 +211,7 @@ std::string objection_to(const Node& node, size_t largest_binding) {
 }
 
 Work lower_piece(const Graph& piece, size_t largest_binding) {
-  const Graph graph = fused(piece);
+  const Graph graph = rewritten(piece);
   Builder builder(largest_binding);
   for (const Value* input : graph.inputs()) {
     const Shape shape = shape_of(input);
@@ -219,8 +223,10 @@ Work lower_piece(const Graph& piece, size_t largest_binding) {
     if (builder.has_absorbed(node)) continue;
     const auto lower = [&] {
       // The rewrites lower only to formulas.
-      const Entry* entry = find_entry(node);
-      entry ? entry->lower(builder, node, entry->code) : lower_formula(builder, node, 0);
+      constexpr Entry kFormula = {"", lower_formula};
+      const Entry* entry = node.lowered ? &kFormula : find_entry(node);
+      if (!entry || !entry->lower) fail(ErrorCode::Unsupported, "it has no shader for this form");
+      entry->lower(builder, node, entry->code);
       // A view may repeat a block, and shaders count in 32 bits.
       if (byte_count(ElementType::Float32, shape_of(node.output())) > largest_binding)
         fail(ErrorCode::Unsupported, "its result is too large for the device");

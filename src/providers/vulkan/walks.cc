@@ -107,7 +107,7 @@ View copy_in_order(Builder& builder, const View& source, const Shape& order) {
 void resample(Builder& builder, const View& result, const View& source, size_t axis,
               const ops::Samples& samples, float filler) {
   const auto taps = static_cast<int64_t>(samples.taps);
-  if (taps > kLongestLoop) fail(ErrorCode::Unsupported, "it has {} taps on one axis", taps);
+  if (4 * taps > kLongestLoop) fail(ErrorCode::Unsupported, "it has {} taps on one axis", taps);
   const int64_t words = 2 * std::ssize(samples.sources);
   std::vector<int32_t> entries(words);
   for (size_t i = 0; i < samples.sources.size(); ++i) {
