@@ -1,4 +1,4 @@
-"""The Vulkan provider on devices that are small, discrete or faulty, as a mock loader shows them."""
+"""The Vulkan provider on small, discrete and faulty devices, as a mock loader shows them."""
 
 import ctypes
 import itertools
