@@ -86,7 +86,7 @@ kerf_embed_viewer(report/view/page_html.cc)
 foreach(provider IN LISTS KERF_OPTIONAL_PROVIDERS)
   string(TOUPPER ${provider} name)
   if(KERF_WITH_${name})
-    include(providers/${provider}/provider.cmake OPTIONAL)
+    include(providers/${provider}/provider.cmake)
   endif()
 endforeach()
 

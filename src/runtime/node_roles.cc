@@ -27,7 +27,7 @@ Role NodeRoles::find_role(const Node& node) const {
 std::string NodeRoles::obstacle(const Node& node) const {
   const BoundOperator op(node);
   if (!subgraphs_of(node).empty()) return "it has subgraphs, which are partitioned by themselves";
-  if (op->traits().random) return "it draws random numbers";
+  if (op->traits().random) return "it is random or custom, so equal inputs may give other results";
   for (const std::span<Value* const> values : {node.inputs(), node.outputs()}) {
     for (const Value* value : values) {
       if (value && (!has_elements(value->facts.type) || value->facts.type == ElementType::String))

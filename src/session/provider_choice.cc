@@ -1,5 +1,6 @@
 #include "session/provider_choice.h"
 
+#include <algorithm>
 #include <set>
 
 #include "base/fail.h"
@@ -19,8 +20,15 @@ std::vector<ProviderPtr> choose_providers(const SessionOptions& options, const P
                               .threads = threads,
                               .cache_dir = cache_dir,
                               .fallback = options.strict_providers ? nullptr : cpu};
-    if (settings.name == cpu->name()) break;
     if (!tried.insert(settings.name).second) continue;
+    if (tried.contains(std::string(cpu->name()))) {
+      // A script may pass on the list of this build's providers, which starts with the CPU.
+      if (std::ranges::count(provider_names(), settings.name) == 0) {
+        warnings.push_back(
+            fmt::format("the provider {} is not used; name it before the CPU", quote(name)));
+      }
+      continue;
+    }
     for (const auto& [owner, own] : options.provider_options) {
       if (canonical_provider_name(owner) == settings.name)
         settings.options.insert(own.begin(), own.end());

@@ -158,6 +158,13 @@ def test_averages_stay_in_codes(dtype, shape, attributes):
     g.check_codes(means, ["QLinearAveragePool"])
 
 
+def test_a_maximum_and_a_later_average_share_their_image():
+    g = Quantized(np.uint8)
+    x = g.data(1, 8, 6, 6)
+    most = g.quantized(g.MaxPool(x, kernel_shape=[2, 2]))
+    check(g, most, g.quantized(g.AveragePool(x, kernel_shape=[3, 3])))
+
+
 def test_the_average_of_a_large_image_loses_nothing():
     g = Graph()
     coding = 1.0, np.uint8(0)

@@ -89,7 +89,7 @@ TEST_F(Bridged, RunsPiecesOnTheRealLibrary) {
 
 TEST_F(Own, FallsBackToTheCpuWithAWarning) {
   using Append = OrtStatus* (*)(OrtSessionOptions*, uint32_t);
-  for (const std::string name : {"Nnapi", "CoreML"}) {
+  for (const std::string name : {"CPU", "Nnapi", "CoreML"}) {
     void* symbol =
         dlsym(RTLD_DEFAULT, ("OrtSessionOptionsAppendExecutionProvider_" + name).c_str());
     ASSERT_NE(symbol, nullptr) << name;
@@ -101,9 +101,6 @@ TEST_F(Own, FallsBackToTheCpuWithAWarning) {
       .AppendExecutionProvider_TensorRT({})
       .AppendExecutionProvider("qnn")
       .AppendExecutionProvider("made\x1bup");
-  void* cpu = dlsym(RTLD_DEFAULT, "OrtSessionOptionsAppendExecutionProvider_CPU");
-  ASSERT_NE(cpu, nullptr);
-  Ort::ThrowOnError(reinterpret_cast<Append>(cpu)(options, 0));
   Ort::Session session = open("double.onnx");
   EXPECT_THAT(log,
               ElementsAre(HasSubstr("test: the provider 'NnapiExecutionProvider' is not"),
