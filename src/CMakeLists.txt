@@ -44,13 +44,14 @@ foreach(layer IN LISTS KERF_LAYERS)
   target_link_libraries(kerf_internals INTERFACE kerf_${layer} $<TARGET_OBJECTS:kerf_${layer}>)
 endforeach()
 
-# What opens, converts or describes a model is compiled for size, but for its loops over weights.
+# What opens, plans, converts or describes a model is compiled for size, but for its loops over
+# weights.
 set(cold_layers pipeline integrity compare transform split report api)
 if(KERF_OPTIMIZE_FOR_SIZE)
   set(cold_layers ${KERF_LAYERS})
   list(REMOVE_ITEM cold_layers tensor kernels)
 elseif(KERF_UNITY_BUILD)
-  list(APPEND cold_layers passes providers)
+  list(APPEND cold_layers graph format passes runtime providers session)
 endif()
 foreach(layer IN LISTS cold_layers)
   target_compile_options(kerf_${layer} PRIVATE $<$<CONFIG:Release>:-Os>)

@@ -120,6 +120,8 @@ Owned<OrtSessionOptions> Library::session_options(size_t threads) const {
   check(api_->SetSessionLogSeverityLevel(options, ORT_LOGGING_LEVEL_FATAL));
   check(api_->SetIntraOpNumThreads(options, static_cast<int>(threads)));
   check(api_->AddSessionConfigEntry(options, "session.force_spinning_stop", "1"));
+  // On x86 without VNNI, its faster integer sums saturate.
+  check(api_->AddSessionConfigEntry(options, "session.x64quantprecision", "1"));
   // A result whose shape is not the one that Kerf has planned for is then refused before a run.
   check(api_->AddSessionConfigEntry(options, "session.strict_shape_type_inference", "1"));
   return owned;
