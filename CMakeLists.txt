@@ -3,7 +3,7 @@ project(kerf VERSION 0.1.0 DESCRIPTION "Opens, cuts and runs ONNX models" LANGUA
 
 option(KERF_RUN_ONLY "Build a library that only opens, runs and profiles models" OFF)
 option(KERF_WITH_OPENSSL "Support digests, signatures, encryption and the weight cache" ON)
-option(KERF_OPTIMIZE_FOR_SIZE "Compile all but the SIMD kernels and the conversions for size" OFF)
+option(KERF_OPTIMIZE_FOR_SIZE "Compile all but the SIMD kernels for size, and leave out bf16" OFF)
 set(KERF_OPERATORS "" CACHE FILEPATH "A list of the only operators to build; empty for all")
 set(KERF_KERNEL_OPTIONS "" CACHE STRING "Compiler options for the SIMD kernels alone")
 

@@ -17,7 +17,11 @@ namespace kerf::kernels::HWY_NAMESPACE {
 using Bits = hn::Rebind<uint32_t, Floats>;
 using Halves = hn::Rebind<uint16_t, Floats>;
 
+#ifdef KERF_WITHOUT_BFLOAT16
+constexpr bool kHasInstructions = false;
+#else
 constexpr bool kHasInstructions = HWY_TARGET == HWY_AVX3 || KERF_IS_NEON;
+#endif
 
 bool has_pair_products() { return kHasInstructions && has_bfloat16_dot_product(); }
 

@@ -44,7 +44,8 @@ EngineOptions choose_engine_options(const PipelineDefinition& pipeline,
     chosen.precision = options.precision;
   } else {
     warnings.emplace_back(
-        "this processor has no bf16 products (AVX-512 BF16, or Arm's BF16), so fp32 is used");
+        "bf16 needs a processor with AVX-512 BF16 or Arm's BF16, and a build that is not "
+        "optimized for size, so fp32 is used");
   }
   const bool caches = !options.cache_dir.empty() && !pipeline.is_confidential();
   if (!caches && !options.cache_dir.empty())
