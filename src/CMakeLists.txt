@@ -66,7 +66,7 @@ set_source_files_properties(
   report/diff/weight_distance.cc transform/quantize/rounding.cc
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
-target_link_libraries(kerf_base PUBLIC Threads::Threads)
+target_link_libraries(kerf_base PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 set_source_files_properties(base/text.cc PROPERTIES COMPILE_DEFINITIONS KERF_VERSION="${PROJECT_VERSION}")
 target_link_libraries(kerf_kernels PUBLIC hwy::hwy)
 target_compile_options(kerf_kernels PRIVATE ${KERF_KERNEL_OPTIONS})

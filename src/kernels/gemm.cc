@@ -47,54 +47,53 @@ GemmShape as_tiles_see(GemmShape shape) {
 
 }  // namespace
 
-Gemm::Gemm(const GemmShape& given, size_t threads)
-    : given_(given),
-      shape_(as_tiles_see(given)),
+Gemm::Gemm(const GemmShape& shape, size_t threads)
+    : given_(shape),
+      shape_(as_tiles_see(shape)),
       lanes_(vector_unit().lanes),
       panel_width_(vector_unit().panel_width),
-      bits_(bit_width(given.format.type)) {
-  const GemmShape& shape = shape_;
-  if (shape.rows == 0 || shape.columns == 0) return;
-  const size_t depth = shape.taps * shape.run;
+      bits_(bit_width(shape.format.type)) {
+  if (shape_.rows == 0 || shape_.columns == 0) return;
+  const size_t depth = shape_.taps * shape_.run;
   const size_t cache_floats = level2_cache_bytes() / sizeof(float);
 
   // The slice in use and the one being fetched take at most half of the cache.
-  const bool is_narrow = shape.format.type != ElementType::Float32;
+  const bool is_narrow = shape_.format.type != ElementType::Float32;
   const size_t slice_depth = (is_narrow ? kWidenedFloats : cache_floats / 4) / panel_width_;
-  if (shape.run > slice_depth) {
-    slice_run_ = even_piece(shape.run, slice_depth);
+  if (shape_.run > slice_depth) {
+    slice_run_ = even_piece(shape_.run, slice_depth);
   } else if (depth > 0) {
-    slice_run_ = shape.run;
-    slice_taps_ = even_piece(shape.taps, slice_depth / shape.run);
+    slice_run_ = shape_.run;
+    slice_taps_ = even_piece(shape_.taps, slice_depth / shape_.run);
   }
 
-  const size_t weights = depth * shape.columns;
+  const size_t weights = depth * shape_.columns;
   // Each block widens a narrow matrix anew, just as it fetches a large one.
   streams_ = is_narrow || weights > cache_floats / 2;
   const size_t wanted =
       threads == 1
           ? 1
-          : std::clamp<size_t>(weights * std::max<size_t>(shape.rows, kTileRows) / kLeastTaskWork,
+          : std::clamp<size_t>(weights * std::max<size_t>(shape_.rows, kTileRows) / kLeastTaskWork,
                                1, threads * kTasksPerThread);
   // Threads share out the larger operand, so that each reads only its part of it.
-  const size_t panels = ceil_divide(shape.columns, panel_width_);
-  const bool shares_columns = streams_ || shape.columns > 2 * shape.rows;
-  block_columns_ = shares_columns ? ceil_divide(panels, wanted) * panel_width_ : shape.columns;
-  column_blocks_ = ceil_divide(shape.columns, block_columns_);
+  const size_t panels = ceil_divide(shape_.columns, panel_width_);
+  const bool shares_columns = streams_ || shape_.columns > 2 * shape_.rows;
+  block_columns_ = shares_columns ? ceil_divide(panels, wanted) * panel_width_ : shape_.columns;
+  column_blocks_ = ceil_divide(shape_.columns, block_columns_);
 
   const size_t cached_rows =
       std::clamp(kCachedBlockFloats / std::max<size_t>(depth, 1) / kCachedBlockRows, size_t{1},
                  size_t{4}) *
       kCachedBlockRows;
   const size_t most_rows =
-      std::min(shares_columns ? kStreamedBlockRows : cached_rows, shape.most_block_rows);
-  size_t row_blocks = ceil_divide(shape.rows, most_rows);
+      std::min(shares_columns ? kStreamedBlockRows : cached_rows, shape_.most_block_rows);
+  size_t row_blocks = ceil_divide(shape_.rows, most_rows);
   if (!shares_columns) row_blocks = std::max(row_blocks, wanted);
   const bool is_uneven =
       row_blocks * column_blocks_ < wanted && row_blocks * column_blocks_ % threads != 0;
   if (is_uneven) row_blocks = round_up(row_blocks, threads);
-  block_rows_ = round_up(ceil_divide(shape.rows, row_blocks), kTileRows);
-  row_blocks_ = ceil_divide(shape.rows, block_rows_);
+  block_rows_ = round_up(ceil_divide(shape_.rows, row_blocks), kTileRows);
+  row_blocks_ = ceil_divide(shape_.rows, block_rows_);
 }
 
 size_t Gemm::pointer_bytes(size_t taps) const {

@@ -69,6 +69,7 @@ def test_the_library_exports_only_its_public_api():
 
 def test_only_the_base_layer_calls_the_system():
     libraries = ("fmt/", "hwy/", "openssl/", "zlib.h")
+    libraries += ("vulkan/", "xnnpack.h", "onnxruntime_c_api.h")
     strays = [
         (str(path.relative_to(ROOT)), header)
         for path in ROOT.glob("src/**/*")

@@ -1,15 +1,13 @@
 #include "providers/onnxruntime/library.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
 #include <cstdlib>
 
 #include "base/fail.h"
+#include "base/installed_library.h"
 #include "base/parse_number.h"
 #include "base/text.h"
-#include "providers/delegate/installed_library.h"
 
 namespace kerf::onnxruntime {
 namespace {
@@ -74,7 +72,7 @@ bool Library::load(const std::string& path, const std::string& backend) {
          kLibraryVariable);
   };
   handle_ = open_library(path, kDropInMarker);
-  if (!handle_) refuse("cannot be loaded: " + printable(dlerror()));
+  if (!handle_) refuse("cannot be loaded: " + loading_fault());
   if (symbol(kDropInMarker)) return false;
   const auto entry = reinterpret_cast<decltype(&OrtGetApiBase)>(symbol("OrtGetApiBase"));
   if (!entry) refuse("is another library");
@@ -105,7 +103,7 @@ const OrtApi& Library::api_of(int release) const {
   return *api;
 }
 
-void* Library::symbol(const std::string& name) const { return dlsym(handle_, name.c_str()); }
+void* Library::symbol(const std::string& name) const { return find_symbol(handle_, name.c_str()); }
 
 void Library::check(OrtStatus* status, ErrorCode code) const {
   if (!status) return;

@@ -1,12 +1,10 @@
 #include "providers/vulkan/loader.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
 
 #include "base/fail.h"
-#include "kerf/text.h"
+#include "base/installed_library.h"
 
 namespace kerf::vulkan {
 namespace {
@@ -19,14 +17,13 @@ constexpr std::array kLoaderNames = {"libvulkan.so.1", "libvulkan.so"};
 #endif
 
 void* open_loader(const std::optional<std::string>& path) {
-  constexpr int kFlags = RTLD_NOW | RTLD_LOCAL;
   if (path) {
-    if (void* library = dlopen(path->c_str(), kFlags)) return library;
+    if (void* library = open_library(*path)) return library;
     fail(ErrorCode::Unsupported, "its option 'library' names {}, which cannot be opened: {}",
-         quote(*path), printable(dlerror()));
+         quote(*path), loading_fault());
   }
   for (const char* name : kLoaderNames) {
-    if (void* library = dlopen(name, kFlags)) return library;
+    if (void* library = open_library(name)) return library;
   }
   fail(ErrorCode::Unsupported, "{} is not installed; install Vulkan's loader and a GPU's driver",
        kLoaderNames.front());
@@ -38,7 +35,7 @@ void* open_loader(const std::optional<std::string>& path) {
 
 Loader::Loader(const std::optional<std::string>& path)
     : look_up_(reinterpret_cast<PFN_vkGetInstanceProcAddr>(
-          dlsym(open_loader(path), "vkGetInstanceProcAddr"))) {
+          find_symbol(open_loader(path), "vkGetInstanceProcAddr"))) {
   VkInstance instance = VK_NULL_HANDLE;
   KERF_VULKAN_GLOBAL_FUNCTIONS(KERF_FIND)
 }

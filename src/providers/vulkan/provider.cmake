@@ -13,7 +13,7 @@ endif()
 
 kerf_add_provider(vulkan)
 target_include_directories(kerf_providers SYSTEM PRIVATE "${KERF_VULKAN_HEADERS}")
-target_link_libraries(kerf_providers PUBLIC ZLIB::ZLIB ${CMAKE_DL_LIBS})
+target_link_libraries(kerf_providers PUBLIC ZLIB::ZLIB)
 
 # In the order of `enum class Shader`.
 set(shaders convolution,matrix_product,depthwise,elementwise,lines,pooling,resample)

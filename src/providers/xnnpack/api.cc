@@ -1,13 +1,11 @@
 #include "providers/xnnpack/api.h"
 
-#include <dlfcn.h>
-
 #include <array>
 
 #include "base/fail.h"
+#include "base/installed_library.h"
 #include "base/stop.h"
 #include "base/text.h"
-#include "providers/delegate/installed_library.h"
 
 namespace kerf::xnnpack {
 namespace {
@@ -25,19 +23,20 @@ void* open_xnnpack_library(const std::string& named) {
     void* handle = open_library(path, "pthreadpool_create");
     // XNNPACK has no version, and changes its calls without notice. These two came shortly before
     // and shortly after the release that this is written for.
-    if (handle && dlsym(handle, "xnn_define_convert") && !dlsym(handle, "xnn_create_runtime_v3"))
+    if (handle && find_symbol(handle, "xnn_define_convert") &&
+        !find_symbol(handle, "xnn_create_runtime_v3"))
       return handle;
     if (handle) {
       fault = quote(path) + " has another ABI";
     } else if (path != names[0]) {
-      fault = printable(dlerror());
+      fault = loading_fault();
     }
   }
   fail(ErrorCode::Unsupported, "{}; {}", fault, kRemedy);
 }
 
 void* require_symbol(void* handle, const char* name) {
-  void* symbol = dlsym(handle, name);
+  void* symbol = find_symbol(handle, name);
   if (!symbol) fail(ErrorCode::Unsupported, "this XNNPACK has no {}; {}", name, kRemedy);
   return symbol;
 }

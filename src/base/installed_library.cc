@@ -1,9 +1,11 @@
-#include "providers/delegate/installed_library.h"
+#include "base/installed_library.h"
 
 #include <dlfcn.h>
 #include <unistd.h>
 
 #include <algorithm>
+
+#include "kerf/text.h"
 
 namespace kerf {
 namespace {
@@ -52,9 +54,16 @@ void* open_library(const std::string& path, [[maybe_unused]] const char* rival) 
   int flags = RTLD_NOW | RTLD_LOCAL;
 #ifdef RTLD_DEEPBIND
   // This also hides a replaced malloc, and the sanitizers refuse it, so it is not always given.
-  if (dlsym(RTLD_DEFAULT, rival)) flags |= RTLD_DEEPBIND;
+  if (rival && dlsym(RTLD_DEFAULT, rival)) flags |= RTLD_DEEPBIND;
 #endif
   return dlopen(path.c_str(), flags);
 }
+
+std::string loading_fault() {
+  const char* fault = dlerror();
+  return printable(fault ? fault : "");
+}
+
+void* find_symbol(void* library, const char* name) { return dlsym(library, name); }
 
 }  // namespace kerf
