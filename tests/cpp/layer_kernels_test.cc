@@ -2,7 +2,7 @@
 #include <limits>
 
 #include "base/memory.h"
-#include "base/system.h"
+#include "bfloat16_fixture.h"
 #include "kernels/bfloat16_tile.h"
 #include "kernels/convolution.h"
 #include "kernels/gemm.h"
@@ -257,17 +257,7 @@ class BFloat16Kernels : public LayerKernels {
   }
 };
 
-/// Those that emulate the products, and those whose instructions for them this processor has.
-std::vector<int64_t> bfloat16_targets() {
-  std::vector<int64_t> targets = hwy::SupportedAndGeneratedTargets();
-  std::erase_if(targets, [](int64_t target) {
-    return (target & (HWY_AVX2 | HWY_EMU128 | HWY_SCALAR)) == 0 && !has_bfloat16_dot_product();
-  });
-  return targets;
-}
-
-INSTANTIATE_TEST_SUITE_P(On, BFloat16Kernels, testing::ValuesIn(bfloat16_targets()),
-                         [](const auto& test) { return hwy::TargetName(test.param); });
+KERF_WHERE_BFLOAT16_RUNS(BFloat16Kernels);
 
 TEST_P(BFloat16Kernels, ProductsRoundBothFactorsButNotTheSums) {
   for (const size_t rows : {1, 2, 3, 4, 5, 6, 7, 8, 13}) {

@@ -1,10 +1,9 @@
 #include <gmock/gmock.h>
-#include <hwy/targets.h>
 
 #include <random>
 
 #include "base/memory.h"
-#include "kernels/bfloat16_tile.h"
+#include "bfloat16_fixture.h"
 #include "model_builder.h"
 #include "providers/cpu/cpu_provider.h"
 #include "runtime/arena_planner.h"
@@ -109,9 +108,11 @@ TEST(Engine, ShapeArithmeticCostsNothingAtRunTime) {
   EXPECT_EQ(outcome.layers.size(), 1U);
 }
 
-TEST(Engine, LayersWithWeightsMultiplyInBFloat16) {
-  // The portable code emulates the products.
-  if (!kernels::has_bfloat16_products()) hwy::SetSupportedTargetsForTest(HWY_EMU128 | HWY_SCALAR);
+class BFloat16Engine : public kernels::KernelTest {};
+
+KERF_WHERE_BFLOAT16_RUNS(BFloat16Engine);
+
+TEST_P(BFloat16Engine, LayersWithWeightsRoundTheirFactors) {
   // Each factor is a little more than 1, and is rounded to that. A sum of 425 is no bfloat16.
   constexpr float kFactor = 1 + 0x1p-10F;
   Tensor x(ElementType::Float32, {1, 17, 16, 17});
@@ -125,7 +126,6 @@ TEST(Engine, LayersWithWeightsMultiplyInBFloat16) {
   EXPECT_EQ(first_result("MatMul", {17, 5}, Precision::BFloat16), 17);
   EXPECT_NEAR(first_result("MatMul", {17, 5}, Precision::Float32), 17 * kFactor * kFactor, 1e-4);
   EXPECT_EQ(first_result("Conv", {20, 17, 5, 5}, Precision::BFloat16), 425);
-  hwy::SetSupportedTargetsForTest(0);
 }
 
 }  // namespace
