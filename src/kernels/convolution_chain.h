@@ -67,7 +67,6 @@ class ConvolutionChain {
   size_t slice_channels_ = 0;
   size_t slices_ = 1;
   /// A task is one slice of one band of an image's rows.
-
   size_t bands_ = 1;
   /// A member's scratch holds its progress, the rings, and then what the algorithms need.
   size_t ring_bytes_ = 0;

@@ -52,9 +52,11 @@ class Tile {
     const size_t end = product.offset + product.run;
     for (size_t tap = 0; tap < product.taps; ++tap) {
       const float* rows[kRows];
+      const float* const* pointer = pointers + tap;
       KERF_UNROLL
-      for (size_t row = 0; row < kRows; ++row) {
-        rows[row] = pointers[row * product.pointers_per_row + tap];
+      for (size_t row = 0; row < kRows; ++row, pointer += product.pointers_per_row) {
+        keep_in_register(pointer);
+        rows[row] = *pointer;
       }
       const auto step = [&](size_t position) KERF_LAMBDA {
         prefetch.advance();
@@ -84,14 +86,16 @@ class Tile {
   }
 
  private:
-  /// Visits each sum with its place in a matrix, and the lanes that it has there.
+  /// Visits each sum with its place in a matrix, and the lanes that it has there. One pointer walks
+  /// the rows, or the compiler would keep every place on the stack, which slows short sums.
   template <typename Float, typename Visitor>
   HWY_INLINE void for_sums(Float* matrix, size_t stride, const Visitor& visit) {
     KERF_UNROLL
-    for (size_t row = 0; row < kRows; ++row) {
+    for (size_t row = 0; row < kRows; ++row, matrix += stride) {
+      keep_in_register(matrix);
       KERF_UNROLL
       for (size_t v = 0; v < kVectors; ++v) {
-        visit(sums_[row * kVectors + v], matrix + row * stride + v * kLanes,
+        visit(sums_[row * kVectors + v], matrix + v * kLanes,
               v + 1 < kVectors ? kLanes : last_lanes_);
       }
     }

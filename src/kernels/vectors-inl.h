@@ -84,10 +84,10 @@ HWY_INLINE void for_vectors(size_t count, const Visitor& visit) {
   if (offset < count) visit(offset, count - offset);
 }
 
-/// Hides what an integer holds. In an unrolled loop, the compiler would otherwise compute each of
-/// its values ahead, and keep them on the stack.
-template <typename Integer>
-HWY_INLINE void keep_in_register(Integer& value) {
+/// Hides what an integer or a pointer holds. In an unrolled loop, the compiler would otherwise
+/// compute each of its values ahead, and keep them on the stack.
+template <typename Scalar>
+HWY_INLINE void keep_in_register(Scalar& value) {
   asm volatile("" : "+r"(value));
 }
 

@@ -43,7 +43,6 @@ class WinogradConvolution final : public Convolution {
         channels_(shape.in_channels / shape.groups),
         columns_(shape.out_channels / shape.groups),
         vectors_(ceil_divide(columns_, lanes_)),
-
         zeros_(shape.in_channels) {
     const size_t fitting = level2_cache_bytes() * 2 / 5 / (tile_floats() * sizeof(float));
     const size_t most_bundles =

@@ -58,10 +58,22 @@ struct DenseScheme {
     use(5, g2);
     const Vector even_a = g0 + g2;
     const Vector even_b = plus(g0, kBB / kAA, g2);
-    use(1, even_a + g1);
-    use(2, even_a - g1);
-    use(3, hn::MulAdd(splat(kB / kA), g1, even_b));
-    use(4, hn::NegMulAdd(splat(kB / kA), g1, even_b));
+    if constexpr (kRegisters > 16) {
+      use(1, even_a + g1);
+      use(2, even_a - g1);
+      use(3, hn::MulAdd(splat(kB / kA), g1, even_b));
+      use(4, hn::NegMulAdd(splat(kB / kA), g1, even_b));
+    } else {
+      // Four registers are left beside the sums, and loads are the limit. Taking each difference
+      // from the sum before it frees the register that keeps g1.
+      const auto use_both = [&](size_t product, Vector even, Vector odd) KERF_LAMBDA {
+        const Vector sum = even + odd;
+        use(product, sum);
+        use(product + 1, sum - (odd + odd));
+      };
+      use_both(1, even_a, g1);
+      use_both(3, even_b, g1 * splat(kB / kA));
+    }
   }
 
   static HWY_INLINE void outputs(const Vector* m, Vector* y) {

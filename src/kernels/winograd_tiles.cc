@@ -37,6 +37,9 @@ class SchemeTiles {
   static constexpr size_t kBundleTiles = (kRegisters - 4) / kSide;
   /// The floats of one row of a bundle, for one vector of channels.
   static constexpr size_t kBundleFloats = kBundleTiles * kSide * kLanes;
+  /// What each channel has of that, and the prefetches that keep pace with it.
+  static constexpr size_t kChannelBytes = kBundleTiles * kSide * sizeof(float);
+  static constexpr size_t kFetches = (kChannelBytes + kAlignment - 1) / kAlignment;
   static constexpr size_t kSumsPerTile = kSide * kTileSide * kLanes;
   static constexpr float kScales[] = {1, Scheme::kTapScale, Scheme::kTapScale * Scheme::kTapScale};
 
@@ -126,12 +129,13 @@ class SchemeTiles {
       const float* const end = bundle + std::min(kLanes, row.channels - first);
       // The inputs are read in the order in which they lie, a whole vector of channels at once.
       Prefetch inputs{reinterpret_cast<uintptr_t>(bundle + kBundleFloats),
-                      kBundleFloats / kLanes * sizeof(float) / 2};
+                      kChannelBytes / kFetches};
       for (const float* in = bundle; in < end; ++in, taps += kTaps * kLanes) {
-        prefetch.advance();
-        prefetch.advance();
-        inputs.advance<3>();
-        inputs.advance<3>();
+        KERF_UNROLL
+        for (size_t i = 0; i < kFetches; ++i) {
+          prefetch.advance();
+          inputs.advance<3>();
+        }
         Scheme::taps(load(taps), load(taps + kLanes), load(taps + 2 * kLanes),
                      [&](size_t x, Vector factor) KERF_LAMBDA {
                        KERF_UNROLL
@@ -183,7 +187,7 @@ class SchemeTiles {
 
     const size_t steps = kSide * ceil_divide(slice.tiles, kBundleTiles) * slice.channels;
     Prefetch prefetch =
-        Prefetch::over(product.upcoming.data(), product.upcoming.size_bytes(), 2 * steps);
+        Prefetch::over(product.upcoming.data(), product.upcoming.size_bytes(), kFetches * steps);
     Row row{.inputs = slice.values,
             .taps = nullptr,
             .channels = slice.channels,
