@@ -1,72 +1,30 @@
 """Times `kerf diff` and `kerf info --weights`, as whole processes, and takes their peak memory.
 
-Run it as `python -m bench.inspect_models [MODEL...] [--large]`.
+Run it as `./dev bench inspect [MODEL...] [--large]`.
 """
 
 import argparse
-import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
-import onnx
-from onnx import helper
 
 import kerf
 from bench import large_model, models
-from bench.optimize import write_long_graph
+from bench.launcher import launch
+from bench.long_graphs import write_chain, write_edited, write_long_graph
 from bench.tables import print_heading, print_row
 
 
 def measure(title: str, *arguments: str | Path) -> None:
     """Prints the best of three times, and the highest peak."""
-    seconds, peaks = [], []
-    for _ in range(3):
-        start = time.perf_counter()
-        # A child of this process would start with this one's peak, so a small one measures.
-        command = ["/usr/bin/time", "-f", "%M", "kerf", *arguments]
-        done = subprocess.run(
-            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True
-        )
-        seconds.append(time.perf_counter() - start)
-        peaks.append(int(done.stderr) / 1024)
-    print_row([title, f"{min(seconds):.2f}", f"{max(peaks):.0f}"])
-
-
-def write_edited(source: Path, target: Path) -> Path:
-    """Renames everything, and inserts a node after every thousandth."""
-    model = onnx.load(source)
-    graph = model.graph
-    names = {value.name: f"v{i}" for i, value in enumerate([*graph.input, *graph.initializer])}
-    nodes = []
-    for index, node in enumerate(graph.node):
-        names[node.output[0]] = f"r{index}"
-        nodes.append(helper.make_node(node.op_type, [names[x] for x in node.input], [f"r{index}"]))
-        if index % 1000 == 500:
-            names[node.output[0]] = f"new{index}"
-            nodes.append(helper.make_node("Neg", [f"r{index}"], [f"new{index}"]))
-    for value in (*graph.input, *graph.initializer, *graph.output):
-        value.name = names[value.name]
-    del graph.node[:]
-    graph.node.extend(nodes)
-    onnx.save(model, target)
-    return target
-
-
-def write_chain(path: Path, length: int) -> Path:
-    """The hardest to match: no weight and no attribute tells its nodes apart."""
-    nodes = [helper.make_node("Relu", [f"t{i}"], [f"t{i + 1}"]) for i in range(length)]
-    ends = [
-        helper.make_tensor_value_info(f"t{i}", onnx.TensorProto.FLOAT, [4]) for i in (0, length)
-    ]
-    graph = helper.make_graph(nodes, "chain", ends[:1], ends[1:])
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), path)
-    return path
+    runs = [launch(["kerf", *arguments]) for _ in range(3)]
+    seconds, peak = min(run.seconds for run in runs), max(run.peak for run in runs)
+    print_row([title, f"{seconds:.2f}", f"{peak:.0f}"])
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="./dev bench inspect", description=__doc__)
     parser.add_argument("models", nargs="*", default=["yolov5s", "bert_base"])
     parser.add_argument("--large", action="store_true", help="also a generated model of 3 GiB")
     arguments = parser.parse_args()

@@ -9,7 +9,7 @@ import shutil
 import statistics
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +17,7 @@ from pathlib import Path
 from bench import large_model, models
 from bench.engines import Settings
 from bench.measure import relative_error, take_turns
-from bench.tables import Rows, format_value, print_heading, print_row
+from bench.tables import print_table
 from bench.worker import EngineError, Worker
 from bench.workloads import PROBES, SUITES, WORKLOADS, Results
 
@@ -72,20 +72,6 @@ def evict(files: Iterable[Path]) -> None:
         with path.open("rb") as file:
             os.fsync(file.fileno())
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-
-
-def print_table(title: str, rows: Rows, ratios: Mapping[str, tuple[str, str]]) -> None:
-    """The rows' own columns, and then ratios of two of those, with their geometric means."""
-    if not rows:
-        return
-    columns = list(next(iter(rows.values())))
-    print_heading(title, [*columns, *ratios])
-    quotients = {name: [row[a] / row[b] for a, b in ratios.values()] for name, row in rows.items()}
-    for name, row in rows.items():
-        print_row([name, *map(format_value, row.values()), *(f"{q:.2f}" for q in quotients[name])])
-    if ratios and len(rows) > 1:
-        means = map(statistics.geometric_mean, zip(*quotients.values(), strict=True))
-        print_row(["Geometric mean", *[""] * len(columns), *(f"**{mean:.2f}**" for mean in means)])
 
 
 class Suite:

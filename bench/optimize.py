@@ -1,6 +1,6 @@
 """Holds `kerf.optimize` against onnxslim: the nodes left, and the time taken.
 
-Neither verifies its result. Run it as `python -m bench.optimize [MODEL...]`.
+Neither verifies its result. Run it as `./dev bench optimize [MODEL...]`.
 """
 
 import argparse
@@ -11,13 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import onnx
 import onnxslim
-from onnx import helper, numpy_helper
 
 import kerf
 from bench import models
+from bench.long_graphs import write_long_graph
 from bench.tables import format_value, print_heading, print_row
 from bench.workloads import SUITES
 
@@ -64,35 +63,8 @@ def print_model(source: Path, rounds: int) -> None:
     print_row([str(cell) for cell in cells])
 
 
-def write_long_graph(path: Path, blocks: int) -> Path:
-    """Each block has ten nodes: a layer with its normalization, and what exporters leave around."""
-    random = np.random.default_rng(0)
-    nodes, weights = [], []
-
-    def add(op_type: str, *inputs: str) -> str:
-        nodes.append(helper.make_node(op_type, inputs, [f"t{len(nodes)}"]))
-        return f"t{len(nodes) - 1}"
-
-    def weight(*shape: int) -> str:
-        weights.append(
-            numpy_helper.from_array(random.random(shape, np.float32), f"w{len(weights)}")
-        )
-        return weights[-1].name
-
-    x = "x"
-    for _ in range(blocks):
-        x = add("Add", add("MatMul", x, weight(4, 4)), weight(4))
-        x = add("BatchNormalization", x, *(weight(4) for _ in range(4)))
-        x = add("Reshape", add("Transpose", add("Transpose", x)), add("Shape", x))
-        x = add("Mul", add("Tanh", x), add("Tanh", x))
-    infos = [helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, ["n", 4]) for n in ("x", x)]
-    graph = helper.make_graph(nodes, "long", infos[:1], infos[1:], weights)
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), path)
-    return path
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="./dev bench optimize", description=__doc__)
     parser.add_argument("models", nargs="*", default=MODELS, help="names of models, or files")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()

@@ -1,4 +1,4 @@
-"""Measures cutting models and running their stages. Run it as `python -m bench.split [PART...]`.
+"""Measures cutting models and running their stages. Run it as `./dev bench split [PART...]`.
 
 peer      bert_base cut in three, beside onnx.utils.extract_model
 large     the memory and the time of `info`, `check` and `split` on large models, beside a copy
@@ -14,13 +14,11 @@ import json
 import os
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -28,25 +26,17 @@ import numpy as np
 import kerf
 from bench import large_model, models
 from bench.engines import Settings
+from bench.launcher import Command, costs
+from bench.long_graphs import write_long_graph
 from bench.measure import relative_error, take_turns
-from bench.memory import THREADS, print_table, process
-from bench.optimize import write_long_graph
+from bench.memory import THREADS, process
+from bench.tables import print_table
 from bench.workloads import WORKLOADS, Results
 from examples import efficientnet_in_half_the_memory as efficientnet
 from examples import yolo_backbone_and_head as yolo
 
-Command = Sequence[str | Path]
 Setups = Mapping[str, tuple[Path, Settings]]
 """By title, a model or a pipeline with the options of its session."""
-
-# A process's peak starts from its parent's memory, so a small one runs each command.
-LAUNCHER = """
-import os, sys, time
-start = time.perf_counter()
-_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
-print(time.perf_counter() - start, usage.ru_maxrss / 1024)
-sys.exit(status != 0)
-"""
 
 # It is told the crossing tensors, and prints its seconds without those of its imports.
 EXTRACT_MODEL = """
@@ -58,42 +48,6 @@ for number, (inputs, outputs) in enumerate(json.loads(stages)):
     onnx.utils.extract_model(source, f"{folder}/{number}.onnx", inputs, outputs, check_model=False)
 print("seconds", time.perf_counter() - start)
 """
-
-
-@dataclass(frozen=True)
-class Cost:
-    seconds: float
-    peak: float
-    """The whole process's resident memory, in MiB."""
-    fastest: float
-    """Of several rounds, whose median is `seconds`."""
-
-
-def launch(command: Command) -> Cost:
-    printed = subprocess.check_output([sys.executable, "-S", "-c", LAUNCHER, *command], text=True)
-    *earlier, last = printed.splitlines()
-    seconds, peak = map(float, last.split())
-    if earlier and earlier[-1].startswith("seconds "):
-        seconds = float(earlier[-1].split()[1])
-    return Cost(seconds, peak, seconds)
-
-
-def costs(commands: Mapping[str, Command], output: Path, rounds: int) -> dict[str, Cost]:
-    """The commands take turns. Each finds no `output`, and a disk that has nothing left to do."""
-    samples: dict[str, list[Cost]] = {name: [] for name in commands}
-    for _ in range(rounds):
-        for name, command in commands.items():
-            os.sync()
-            samples[name].append(launch(command))
-            shutil.rmtree(output, ignore_errors=True)
-    return {
-        name: Cost(
-            statistics.median(c.seconds for c in runs),
-            max(c.peak for c in runs),
-            min(c.seconds for c in runs),
-        )
-        for name, runs in samples.items()
-    }
 
 
 def split_command(source: Path, output: Path) -> Command:
@@ -276,7 +230,9 @@ PARTS: dict[str, Callable[[Path, int], None]] = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+        prog="./dev bench split",
+        description=__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("parts", nargs="*", default=list(PARTS), metavar="PART")
     parser.add_argument("--rounds", type=int, default=3)

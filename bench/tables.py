@@ -56,3 +56,17 @@ def print_comparison(title: str, rows: Rows, engines: Sequence[str]) -> None:
         for column in columns.values()
     ]
     print_row(["Geometric mean", *[""] * len(engines), *means])
+
+
+def print_table(title: str, rows: Rows, ratios: Mapping[str, tuple[str, str]]) -> None:
+    """The rows' own columns, and then ratios of two of those, with their geometric means."""
+    if not rows:
+        return
+    columns = list(next(iter(rows.values())))
+    print_heading(title, [*columns, *ratios])
+    quotients = {name: [row[a] / row[b] for a, b in ratios.values()] for name, row in rows.items()}
+    for name, row in rows.items():
+        print_row([name, *map(format_value, row.values()), *(f"{q:.2f}" for q in quotients[name])])
+    if ratios and len(rows) > 1:
+        means = map(statistics.geometric_mean, zip(*quotients.values(), strict=True))
+        print_row(["Geometric mean", *[""] * len(columns), *(f"**{mean:.2f}**" for mean in means)])

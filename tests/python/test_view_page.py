@@ -10,7 +10,7 @@ import pytest
 from onnx import helper
 
 import kerf
-from bench.view import write_large_graph
+from bench.long_graphs import write_large_graph
 from graphs import Graph
 from pages import CASES, case
 
