@@ -1,6 +1,5 @@
 #include "kernels/arithmetic.h"
 
-#include <algorithm>
 #include <utility>
 
 #undef HWY_TARGET_INCLUDE
@@ -11,9 +10,6 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace kerf::kernels::HWY_NAMESPACE {
-
-/// Long sums are taken in blocks of this many terms per lane, which keeps rounding errors small.
-constexpr size_t kTermsPerBlock = 64;
 
 /// Rows this short, such as the coordinates of boxes, are faster one float at a time than in
 /// partial vectors.
@@ -106,45 +102,6 @@ void copy_vectors(const Operand& in, const Tile& out) {
   map_tile(out, [](Vector x) KERF_LAMBDA { return x; }, in);
 }
 
-void blend_vectors(const float* in, std::span<const size_t> rows, const float* weights, float* out,
-                   size_t count) {
-  for_vectors(count, [=](size_t i, size_t lanes) KERF_LAMBDA {
-    Vector total = splat(0);
-    for (size_t tap = 0; tap < rows.size(); ++tap) {
-      total = hn::MulAdd(load(in + rows[tap] * count + i, lanes), splat(weights[tap]), total);
-    }
-    store(total, out + i, lanes);
-  });
-}
-
-float sum_vectors(const float* in, size_t count) {
-  Vector total = splat(0);
-  for (size_t start = 0; start < count; start += kTermsPerBlock * kLanes) {
-    Vector block = splat(0);
-    for_vectors(std::min(kTermsPerBlock * kLanes, count - start),
-                [&](size_t i, size_t lanes)
-                    KERF_LAMBDA { block = block + load(in + start + i, lanes); });
-    total = total + block;
-  }
-  return sum_of_lanes(total);
-}
-
-void sum_column_vectors(const float* in, size_t stride, size_t rows, size_t columns, float scale,
-                        float* out) {
-  std::fill_n(out, columns, 0.0F);
-  // A few rows at a time, so that memory is read nearly in order however wide the rows are.
-  const size_t block_rows = columns <= 4 * kLanes ? kTermsPerBlock : 16;
-  for (size_t first = 0; first < rows; first += block_rows) {
-    const size_t last = std::min(first + block_rows, rows);
-    for_vectors(columns, [=](size_t i, size_t lanes) KERF_LAMBDA {
-      Vector block = splat(0);
-      for (size_t row = first; row < last; ++row)
-        block = block + load(in + row * stride + i, lanes);
-      store(hn::MulAdd(block, splat(scale), load(out + i, lanes)), out + i, lanes);
-    });
-  }
-}
-
 }  // namespace kerf::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -154,9 +111,6 @@ namespace kerf::kernels {
 HWY_EXPORT(combine_vectors);
 HWY_EXPORT(multiply_add_vectors);
 HWY_EXPORT(copy_vectors);
-HWY_EXPORT(blend_vectors);
-HWY_EXPORT(sum_vectors);
-HWY_EXPORT(sum_column_vectors);
 
 void combine(Arithmetic operation, Operand a, Operand b, float* out, size_t count) {
   combine(operation, a, b, {.data = out, .row_stride = 0, .rows = 1, .columns = count});
@@ -175,18 +129,6 @@ void multiply_add(const Operand& a, const Operand& b, const Operand& c, const Ti
 }
 
 void copy(const Operand& in, const Tile& out) { HWY_DYNAMIC_DISPATCH(copy_vectors)(in, out); }
-
-void blend_rows(const float* in, std::span<const size_t> rows, const float* weights, float* out,
-                size_t count) {
-  HWY_DYNAMIC_DISPATCH(blend_vectors)(in, rows, weights, out, count);
-}
-
-float sum(const float* in, size_t count) { return HWY_DYNAMIC_DISPATCH(sum_vectors)(in, count); }
-
-void sum_columns(const float* in, size_t stride, size_t rows, size_t columns, float scale,
-                 float* out) {
-  HWY_DYNAMIC_DISPATCH(sum_column_vectors)(in, stride, rows, columns, scale, out);
-}
 
 }  // namespace kerf::kernels
 #endif

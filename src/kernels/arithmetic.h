@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
 
 namespace kerf::kernels {
 
@@ -42,15 +41,5 @@ void scale_and_shift(const float* in, Operand scale, Operand shift, float* out, 
 void multiply_add(const Operand& a, const Operand& b, const Operand& c, const Tile& out);
 
 void copy(const Operand& in, const Tile& out);
-
-/// out = the sum of rows[i] * weights[i], where row i starts at `in + rows[i] * count`.
-void blend_rows(const float* in, std::span<const size_t> rows, const float* weights, float* out,
-                size_t count);
-
-float sum(const float* in, size_t count);
-
-/// Sums each column of a matrix into `out`, and multiplies the sums by `scale`.
-void sum_columns(const float* in, size_t stride, size_t rows, size_t columns, float scale,
-                 float* out);
 
 }  // namespace kerf::kernels

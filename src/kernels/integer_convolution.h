@@ -23,6 +23,9 @@ class IntegerConvolution {
     uint8_t flip = 0;
     /// Whether the output channel is the last axis, as in a MatMul, and not the first.
     bool is_transposed = false;
+
+    /// A stored weight or zero point, as an int8.
+    int8_t signed_code(uint8_t byte) const { return static_cast<int8_t>(byte ^ flip ^ kSignBit); }
   };
 
   /// One value for all output channels or one for each. Empty stands for what changes nothing.
@@ -65,5 +68,18 @@ class IntegerConvolution {
 
   virtual void run(Team& team, const Operands& operands) const = 0;
 };
+
+/// Any shape, as a matrix product.
+std::unique_ptr<IntegerConvolution> integer_products(const ConvolutionShape& shape,
+                                                     IntegerConvolution::Filter filter,
+                                                     size_t threads);
+
+/// The sum of this many products of two numbers up to 255 is below 2^24, and so exact in a float.
+inline constexpr size_t kMostDepthwiseTaps = 256;
+
+/// For a shape that is_depthwise(), and has no more taps than that.
+std::unique_ptr<IntegerConvolution> integer_depthwise(const ConvolutionShape& shape,
+                                                      IntegerConvolution::Filter filter,
+                                                      size_t threads);
 
 }  // namespace kerf::kernels

@@ -172,24 +172,20 @@ HWY_NOINLINE void encode_rows(const CodeWindows& windows, size_t padded_depth, v
   constexpr auto kOffset = static_cast<uint8_t>(Arithmetic::kRowOffset);
   const Window& window = windows.window;
   const Pixels<Element> rows{static_cast<Element*>(words), padded_depth};
-  const auto row_width = static_cast<size_t>(window.width.output);
   const size_t line_length = static_cast<size_t>(window.width.kernel) * windows.channels;
-  for (size_t done = 0; done < windows.count;) {
-    const size_t x = (windows.first + done) % row_width;
-    const size_t pixels = std::min(windows.count - done, row_width - x);
-    const Window::Row row = window.output_row((windows.first + done) / row_width);
+  const auto encode_part = [&](Window::Row row, int64_t x, size_t pixels, size_t done) {
     Element* out = rows.at(static_cast<int64_t>(done));
     for (int64_t z = 0; z < window.depth.kernel; ++z) {
       for (int64_t y = 0; y < window.height.kernel; ++y, out += line_length) {
         const int64_t start = window.source_row(row, z, y);
         encode_taps<Element>(window.width,
                              {start < 0 ? nullptr : windows.image.at(start), windows.image.stride},
-                             windows.channels, windows.flip ^ kOffset, windows.zero ^ kOffset,
-                             static_cast<int64_t>(x), pixels, {out, padded_depth});
+                             windows.channels, windows.flip ^ kOffset, windows.zero ^ kOffset, x,
+                             pixels, {out, padded_depth});
       }
     }
-    done += pixels;
-  }
+  };
+  for_row_parts(window, windows.first, windows.count, windows.count, encode_part);
   const size_t depth = window.taps() * windows.channels;
   for (size_t row = 0; row_sums && row < windows.count; ++row) {
     const auto* bytes = reinterpret_cast<const uint8_t*>(rows.at(static_cast<int64_t>(row)));

@@ -12,6 +12,23 @@
 HWY_BEFORE_NAMESPACE();
 namespace kerf::kernels::HWY_NAMESPACE {
 
+void sum_column_vectors(const Rows& given, float scale, float* out) {
+  const Rows rows = given;  // A copy, which no store can alias.
+  std::fill_n(out, rows.columns, 0.0F);
+  // Blocks keep rounding errors small. Those of wide rows are short, so that memory is read nearly
+  // in order.
+  const size_t block_rows = rows.columns <= 4 * kLanes ? 64 : 16;
+  for (size_t first = 0; first < rows.count; first += block_rows) {
+    const size_t last = std::min(first + block_rows, rows.count);
+    for_vectors(rows.columns, [=](size_t i, size_t lanes) KERF_LAMBDA {
+      Vector block = splat(0);
+      for (size_t row = first; row < last; ++row)
+        block = block + load(rows.data + row * rows.stride + i, lanes);
+      store(hn::MulAdd(block, splat(scale), load(out + i, lanes)), out + i, lanes);
+    });
+  }
+}
+
 void measure_column_vectors(const Rows& rows, float* means, float* deviations) {
   // Each block is measured around its own mean while it is in the cache, and then merged with those
   // before. Unlike a sum of squares, that loses no digits if the mean is far from zero.
@@ -136,10 +153,15 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace kerf::kernels {
 
+HWY_EXPORT(sum_column_vectors);
 HWY_EXPORT(measure_column_vectors);
 HWY_EXPORT(fold_row_vectors);
 HWY_EXPORT(find_extreme_column_vectors);
 HWY_EXPORT(find_extreme_row_vectors);
+
+void sum_columns(const Rows& rows, float scale, float* out) {
+  HWY_DYNAMIC_DISPATCH(sum_column_vectors)(rows, scale, out);
+}
 
 void measure_columns(const Rows& rows, float* means, float* deviations) {
   HWY_DYNAMIC_DISPATCH(measure_column_vectors)(rows, means, deviations);

@@ -3,21 +3,19 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace kerf::kernels {
+#include "kernels/rows.h"
 
-/// Rows of floats that are read. There is at least one.
-struct Rows {
-  const float* data;
-  size_t stride;
-  size_t count;
-  size_t columns;
-};
+/// Each of these takes at least one row.
+namespace kerf::kernels {
 
 /// The extremes are NaN if any element is.
 enum class Folding { Sum, SumOfSquares, Minimum, Maximum };
 
 /// Folds each row into one float, and multiplies that by `scale`. The rows are not empty.
 void fold_rows(Folding folding, const Rows& rows, float scale, float* out);
+
+/// Sums each column, and multiplies the sums by `scale`.
+void sum_columns(const Rows& rows, float scale, float* out);
 
 /// Gives each column's mean, and its sum of squared deviations from that.
 void measure_columns(const Rows& rows, float* means, float* deviations);

@@ -15,7 +15,7 @@ namespace kerf::kernels::HWY_NAMESPACE {
 constexpr size_t kSums = 4;
 
 template <size_t kRows>
-HWY_INLINE void dot_rows(const StridedRows& matrix, size_t first, const float* vector, float* out) {
+HWY_INLINE void dot_rows(const Rows& matrix, size_t first, const float* vector, float* out) {
   const float* const rows = matrix.data + first * matrix.stride;
   Vector sums[kRows];
   KERF_UNROLL
@@ -30,20 +30,20 @@ HWY_INLINE void dot_rows(const StridedRows& matrix, size_t first, const float* v
   for (size_t r = 0; r < kRows; ++r) out[first + r] = sum_of_lanes(sums[r]);
 }
 
-void multiply_by_column_vectors(const StridedRows& matrix, const float* vector, float* out) {
+void multiply_by_column_vectors(const Rows& matrix, const float* vector, float* out) {
   size_t row = 0;
-  for (; row + kSums <= matrix.rows; row += kSums) dot_rows<kSums>(matrix, row, vector, out);
-  for (; row < matrix.rows; ++row) dot_rows<1>(matrix, row, vector, out);
+  for (; row + kSums <= matrix.count; row += kSums) dot_rows<kSums>(matrix, row, vector, out);
+  for (; row < matrix.count; ++row) dot_rows<1>(matrix, row, vector, out);
 }
 
 /// Covers `kVectors` vectors of `lanes` columns each.
 template <size_t kVectors>
-HWY_INLINE void sum_weighted_rows(const float* weights, const StridedRows& matrix, size_t first,
+HWY_INLINE void sum_weighted_rows(const float* weights, const Rows& matrix, size_t first,
                                   size_t lanes, float* out) {
   Vector sums[kVectors];
   KERF_UNROLL
   for (size_t v = 0; v < kVectors; ++v) sums[v] = splat(0);
-  for (size_t r = 0; r < matrix.rows; ++r) {
+  for (size_t r = 0; r < matrix.count; ++r) {
     const float* const row = matrix.data + r * matrix.stride + first;
     KERF_UNROLL
     for (size_t v = 0; v < kVectors; ++v)
@@ -53,7 +53,7 @@ HWY_INLINE void sum_weighted_rows(const float* weights, const StridedRows& matri
   for (size_t v = 0; v < kVectors; ++v) store(sums[v], out + first + v * kLanes, lanes);
 }
 
-void multiply_row_by_vectors(const float* vector, const StridedRows& matrix, float* out) {
+void multiply_row_by_vectors(const float* vector, const Rows& matrix, float* out) {
   size_t column = 0;
   for (; column + kSums * kLanes <= matrix.columns; column += kSums * kLanes)
     sum_weighted_rows<kSums>(vector, matrix, column, kLanes, out);
@@ -72,11 +72,11 @@ namespace kerf::kernels {
 HWY_EXPORT(multiply_by_column_vectors);
 HWY_EXPORT(multiply_row_by_vectors);
 
-void multiply_by_column(const StridedRows& matrix, const float* vector, float* out) {
+void multiply_by_column(const Rows& matrix, const float* vector, float* out) {
   HWY_DYNAMIC_DISPATCH(multiply_by_column_vectors)(matrix, vector, out);
 }
 
-void multiply_row_by(const float* vector, const StridedRows& matrix, float* out) {
+void multiply_row_by(const float* vector, const Rows& matrix, float* out) {
   HWY_DYNAMIC_DISPATCH(multiply_row_by_vectors)(vector, matrix, out);
 }
 

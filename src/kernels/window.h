@@ -93,6 +93,20 @@ struct Window {
   }
 };
 
+/// Calls `visit(row, x, pixels, done)` for the parts of output rows that `count` pixels cover,
+/// each of `most` pixels or fewer.
+template <typename Visitor>
+void for_row_parts(const Window& window, size_t first, size_t count, size_t most,
+                   const Visitor& visit) {
+  const auto row_width = static_cast<size_t>(window.width.output);
+  for (size_t done = 0; done < count;) {
+    const size_t x = (first + done) % row_width;
+    const size_t pixels = std::min({count - done, row_width - x, most});
+    visit(window.output_row((first + done) / row_width), static_cast<int64_t>(x), pixels, done);
+    done += pixels;
+  }
+}
+
 /// Channels-last pixels. `stride` floats lie between the starts of two, which is more than the
 /// number of channels if they are a part of a wider tensor.
 template <typename Float>

@@ -23,20 +23,6 @@ MatrixView filter_by_taps(const ConvolutionShape& shape) {
           .tap_stride = 1};
 }
 
-/// Calls `visit(row, x, pixels, done)` for the parts of output rows that `count` pixels cover,
-/// each of `most` pixels or fewer.
-template <typename Visitor>
-void for_row_parts(const Window& window, size_t first, size_t count, size_t most,
-                   const Visitor& visit) {
-  const auto row_width = static_cast<size_t>(window.width.output);
-  for (size_t done = 0; done < count;) {
-    const size_t x = (first + done) % row_width;
-    const size_t pixels = std::min({count - done, row_width - x, most});
-    visit(window.output_row((first + done) / row_width), static_cast<int64_t>(x), pixels, done);
-    done += pixels;
-  }
-}
-
 /// Any window: a pointer for each tap, and to zeros for the padding.
 class TapFinder final : public WindowFinder {
  public:

@@ -87,7 +87,7 @@ TEST_P(AttentionKernels, ProductsOfAMatrixWithOneVector) {
       by_row.push_back(kUntouched);
       by_column.push_back(kUntouched);
 
-      const StridedRows matrix{data.data(), columns + 3, rows, columns};
+      const Rows matrix{data.data(), columns + 3, rows, columns};
       std::vector<float> out(rows + 1, kUntouched);
       multiply_by_column(matrix, vector.data(), out.data());
       EXPECT_TRUE(agree(by_row, out, 1e-5));

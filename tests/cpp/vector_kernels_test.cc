@@ -7,6 +7,7 @@
 #include "kernels/arithmetic.h"
 #include "kernels/gemm_tile.h"
 #include "kernels/normalize.h"
+#include "kernels/reduction.h"
 #include "kernels/softmax.h"
 #include "kernels/strided_copy.h"
 #include "kernels/transpose.h"
@@ -105,26 +106,23 @@ TEST_P(VectorKernels, ArithmeticTakesRunsAndRepeats) {
   }
 }
 
-TEST_P(VectorKernels, SumsAndBlendsOfRows) {
+TEST_P(VectorKernels, SumsOfRowsAndColumns) {
   for (const size_t columns : kAwkwardSizes) {
     constexpr size_t kRows = 70;
     const size_t stride = columns + 3;
     const std::vector<float> in = random_floats(kRows * stride);
-    EXPECT_NEAR(sum(in.data(), in.size()), std::accumulate(in.begin(), in.end(), 0.0), 1e-4);
+    float total = 0;
+    fold_rows(Folding::Sum, {in.data(), 0, 1, in.size()}, 1, &total);
+    EXPECT_NEAR(total, std::accumulate(in.begin(), in.end(), 0.0), 1e-4);
 
     std::vector<double> sums(columns + 1, kUntouched);
-    std::vector<double> blend = sums;
     for (size_t column = 0; column < columns; ++column) {
       sums[column] = 0;
       for (size_t row = 0; row < kRows; ++row) sums[column] += in[row * stride + column] / 4;
-      blend[column] = in[2 * columns + column] * 0.75 - in[column] * 2;
     }
     std::vector<float> out(columns + 1, kUntouched);
-    sum_columns(in.data(), stride, kRows, columns, 0.25F, out.data());
+    sum_columns({in.data(), stride, kRows, columns}, 0.25F, out.data());
     EXPECT_TRUE(agree(sums, out, 2e-6));
-    blend_rows(in.data(), std::vector<size_t>{2, 0}, std::vector{0.75F, -2.0F}.data(), out.data(),
-               columns);
-    EXPECT_TRUE(agree(blend, out, 3e-7));
   }
 }
 

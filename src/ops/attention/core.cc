@@ -252,8 +252,8 @@ void AttentionCore::multiply_keys(const Block& block, Range computed) const {
   std::array<const float*, kMostBlockRows> rows;
   for (size_t i = 0; i < block.rows; ++i) rows[i] = head.queries.at(block.first_query + i);
   if (!packs_) {
-    const kernels::StridedRows keys{head.keys.at(computed.begin), head.keys.stride, computed.size(),
-                                    sizes_.key_size};
+    const kernels::Rows keys{head.keys.at(computed.begin), head.keys.stride, computed.size(),
+                             sizes_.key_size};
     for (size_t i = 0; i < block.rows; ++i)
       kernels::multiply_by_column(keys, rows[i], block.scores + i * score_stride_ + computed.begin);
     return;
@@ -275,8 +275,8 @@ void AttentionCore::multiply_values(const Block& block, Range seen) const {
   std::array<const float*, kMostBlockRows> rows;
   for (size_t i = 0; i < block.rows; ++i) rows[i] = block.scores + i * score_stride_;
   if (!packs_) {
-    const kernels::StridedRows values{head.values.at(seen.begin), head.values.stride, seen.size(),
-                                      sizes_.value_size};
+    const kernels::Rows values{head.values.at(seen.begin), head.values.stride, seen.size(),
+                               sizes_.value_size};
     for (size_t i = 0; i < block.rows; ++i)
       kernels::multiply_row_by(rows[i] + seen.begin, values, head.out.at(block.first_query + i));
     return;

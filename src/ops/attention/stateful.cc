@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "base/arithmetic.h"
 #include "kernels/arithmetic.h"
+#include "kernels/row_products.h"
 #include "ops/attention/heads.h"
 #include "ops/registry.h"
 #include "tensor/shape.h"
@@ -87,8 +87,6 @@ class LinearAttention final : public Operator {
                           .betas = width(Beta),
                           .scale = scale_};
     if (scale_ == 0) recurrence.scale = 1 / std::sqrt(static_cast<float>(recurrence.key_size));
-    recurrence.state_rows.resize(recurrence.key_size);
-    std::iota(recurrence.state_rows.begin(), recurrence.state_rows.end(), size_t{0});
     const size_t member_size = round_up(recurrence.key_size + recurrence.value_size, 16);
     const size_t scratch =
         preparation.reserve_scratch(preparation.threads() * member_size * sizeof(float));
@@ -113,7 +111,6 @@ class LinearAttention final : public Operator {
     size_t decays_per_head;
     size_t betas;
     float scale;
-    std::vector<size_t> state_rows = {};
 
     void run(const Buffers& buffers, size_t index, float* scratch) const {
       const size_t batch = index / state_heads;
@@ -134,6 +131,10 @@ class LinearAttention final : public Operator {
       }
     }
 
+    kernels::Rows rows_of(const float* state) const {
+      return {state, value_size, key_size, value_size};
+    }
+
     void decay(const Buffers& buffers, size_t gate, float* state, float* factors) const {
       kernels::activate({kernels::Activation::Kind::Exp},
                         buffers.in<float>(Decay) + gate * decays_per_head, factors,
@@ -150,7 +151,7 @@ class LinearAttention final : public Operator {
       const float* value = buffers.in<float>(Value) + (token * state_heads + head) * value_size;
       if (betas > 0) {
         const float beta = buffers.in<float>(Beta)[token * betas + head % betas];
-        kernels::blend_rows(state, state_rows, key, correction, value_size);
+        kernels::multiply_row_by(key, rows_of(state), correction);
         for (size_t i = 0; i < value_size; ++i) correction[i] = beta * (value[i] - correction[i]);
         value = correction;
       }
@@ -164,8 +165,7 @@ class LinearAttention final : public Operator {
       for (size_t reader = head * group; reader < (head + 1) * group; ++reader) {
         const size_t query = token * query_heads + reader * query_heads / heads;
         float* const out = buffers.out<float>() + (token * heads + reader) * value_size;
-        kernels::blend_rows(state, state_rows, buffers.in<float>(Query) + query * key_size, out,
-                            value_size);
+        kernels::multiply_row_by(buffers.in<float>(Query) + query * key_size, rows_of(state), out);
         kernels::combine(kernels::Arithmetic::Multiply, {out}, {&scale, true}, out, value_size);
       }
     }

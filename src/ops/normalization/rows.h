@@ -7,6 +7,7 @@
 
 #include "base/fail.h"
 #include "kernels/arithmetic.h"
+#include "kernels/reduction.h"
 #include "ops/operands.h"
 #include "tensor/types.h"
 
@@ -16,12 +17,18 @@ namespace kerf::ops::rows {
 /// Floats are summed in blocks that fit the first-level cache, and the blocks' sums as doubles.
 inline constexpr size_t kBlock = 2048;
 
+inline float fold_block(kernels::Folding folding, const float* in, size_t count) {
+  float total = 0;
+  kernels::fold_rows(folding, {in, count, 1, count}, 1, &total);
+  return total;
+}
+
 template <typename T>
 double sum(const T* in, size_t count) {
   double total = 0;
   if constexpr (std::is_same_v<T, float>) {
     for (size_t i = 0; i < count; i += kBlock)
-      total += kernels::sum(in + i, std::min(kBlock, count - i));
+      total += fold_block(kernels::Folding::Sum, in + i, std::min(kBlock, count - i));
   } else {
     for (size_t i = 0; i < count; ++i) total += in[i];
   }
@@ -39,8 +46,7 @@ double sum_of_squares(const T* in, size_t count, T centre = 0) {
       const size_t size = std::min(kBlock, count - i);
       const float* centred = centre == 0 ? in + i : block.data();
       if (centre != 0) kernels::combine(Subtract, {in + i}, {&centre, true}, block.data(), size);
-      kernels::combine(Multiply, {centred}, {centred}, block.data(), size);
-      total += kernels::sum(block.data(), size);
+      total += fold_block(kernels::Folding::SumOfSquares, centred, size);
     }
   } else {
     for (size_t i = 0; i < count; ++i) total += (in[i] - centre) * (in[i] - centre);

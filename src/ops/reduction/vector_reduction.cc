@@ -54,7 +54,7 @@ struct Fold {
     const kernels::Operand terms{.data = in, .row_stride = count};
     const kernels::Tile totals{.data = out, .row_stride = 0, .rows = rows, .columns = count};
     if (kind == Kind::Sum) {
-      kernels::sum_columns(in, count, rows, count, scale, out);
+      kernels::sum_columns({in, count, rows, count}, scale, out);
     } else if (kind == Kind::SumOfSquares) {
       std::fill_n(out, count, 0.0F);
       kernels::multiply_add(terms, terms, totals.operand(), totals);
