@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "base/fail.h"
-#include "report/weight_reader.h"
+#include "format/weight_reader.h"
 
 namespace kerf {
 namespace {

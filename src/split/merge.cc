@@ -4,8 +4,8 @@
 #include <unordered_set>
 
 #include "base/fail.h"
+#include "compare/equality.h"
 #include "graph/edit.h"
-#include "graph/equality.h"
 #include "passes/opset/change_opset.h"
 #include "passes/scopes.h"
 #include "split/cut_problem.h"

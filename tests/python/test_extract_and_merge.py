@@ -180,3 +180,17 @@ def test_stages_from_elsewhere_are_merged(tmp_path):
     assert merged.opsets == {"": 17}
     feed = {"a": g.floats(2, 3, 4)}
     assert_agree(run_chained(tmp_path, feed), oracle(merged.to_proto()).run(None, feed))
+
+
+def test_a_function_with_a_nan_is_the_same_in_every_stage(tmp_path):
+    g = Graph()
+    model = g.model(g.Fill(g.Fill(g.input(g.floats(3, 4)), domain="my"), domain="my"))
+    model.graph.output[0].CopyFrom(declared("fill1", shape=[3, 4]))
+    parts = [
+        helper.make_node("Constant", [], ["nan"], value_float=np.nan),
+        helper.make_node("Add", ["a", "nan"], ["b"]),
+    ]
+    opsets = model.opset_import[:1]
+    model.functions.append(helper.make_function("my", "Fill", ["a"], ["b"], parts, opsets))
+    kerf.split(model, tmp_path, parts=2)
+    assert len(kerf.merge(tmp_path).to_proto().functions) == 1

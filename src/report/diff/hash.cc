@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "report/weight_reader.h"
+#include "format/weight_reader.h"
 
 namespace kerf::matching {
 namespace {

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 #include <map>
 
+#include "compare/equality.h"
 #include "report/attribute_text.h"
 #include "report/diff/weight_distance.h"
 #include "report/summary.h"
@@ -18,26 +18,12 @@ using Texts = std::map<std::string, std::string>;
 
 constexpr size_t kMostItemsShown = 16;
 
-bool is_same(int64_t a, int64_t b) { return a == b; }
-bool is_same(float a, float b) { return std::bit_cast<uint32_t>(a) == std::bit_cast<uint32_t>(b); }
-bool is_same(const std::string& a, const std::string& b) { return a == b; }
-bool is_same(const WeightPtr& a, const WeightPtr& b) { return are_equal(*a, *b); }
-bool is_same(const GraphPtr& /*a*/, const GraphPtr& /*b*/) { return true; }
-bool is_same(const OpaqueAttribute& a, const OpaqueAttribute& b) {
-  return a.onnx_type == b.onnx_type && a.reference == b.reference;
-}
-
-template <typename Item>
-bool is_same(const std::vector<Item>& a, const std::vector<Item>& b) {
-  return std::ranges::equal(a, b, [](const Item& x, const Item& y) { return is_same(x, y); });
-}
-
-bool is_same(const Attribute& a, const Attribute& b) {
-  if (a.value.index() != b.value.index()) return false;
+/// Subgraphs are compared apart, node by node.
+bool is_unchanged(const Attribute& a, const Attribute& b) {
+  if (std::holds_alternative<GraphPtr>(a.value)) return a.value.index() == b.value.index();
   if (std::holds_alternative<OpaqueAttribute>(a.value) && a.other_fields != b.other_fields)
     return false;
-  return std::visit(
-      [&]<typename T>(const T& value) { return is_same(value, std::get<T>(b.value)); }, a.value);
+  return same_value(a.value, b.value);
 }
 
 /// For two values of one kind that are too long for their texts to show the difference.
@@ -49,7 +35,8 @@ std::string hidden_change(const T& /*a*/, const T& /*b*/) {
 template <typename Item>
 std::string hidden_change(const std::vector<Item>& a, const std::vector<Item>& b) {
   size_t count = 0;
-  for (size_t i = 0; i < std::min(a.size(), b.size()); ++i) count += size_t{!is_same(a[i], b[i])};
+  for (size_t i = 0; i < std::min(a.size(), b.size()); ++i)
+    count += size_t{!same_value(a[i], b[i])};
   return fmt::format("{} of its items changed", count);
 }
 
@@ -116,7 +103,7 @@ void compare_attributes(const Attributes& a, const Attributes& b, std::vector<Di
     if (!second) second = &attribute;
   }
   for (const auto& [name, pair] : by_name) {
-    if (!pair.first || !pair.second || !is_same(*pair.first, *pair.second))
+    if (!pair.first || !pair.second || !is_unchanged(*pair.first, *pair.second))
       found.push_back(difference_of(pair.first, pair.second));
   }
 }

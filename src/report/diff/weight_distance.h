@@ -7,9 +7,6 @@
 
 namespace kerf::matching {
 
-/// Whether two weights have the same type, shape and bits, however they are stored.
-bool are_equal(const Weight& a, const Weight& b);
-
 /// Absent if their elements do not correspond. Both are read a block at a time.
 std::optional<WeightDistance> distance_between(const Weight& a, const Weight& b);
 

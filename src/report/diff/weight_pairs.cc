@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "compare/equality.h"
 #include "report/attribute_text.h"
 #include "report/diff/weight_distance.h"
 #include "report/weight_list.h"
@@ -38,7 +39,7 @@ std::optional<size_t> WeightPairs::pair(const Edge& a, const Edge& b) {
   paired_.insert({&a, &b});
   DiffReport& report = diff_.report;
   if (a.name() != b.name()) report.renamed_tensors.emplace_back(a.name(), b.name());
-  if (are_equal(*a.weight, *b.weight)) return std::nullopt;
+  if (same_elements(*a.weight, *b.weight)) return std::nullopt;
   add_difference(&a, &b);
   return entry->second = report.weights.size() - 1;
 }

@@ -4,9 +4,14 @@
 
 namespace kerf {
 
-/// Whether two weights have the same type, shape and bytes. Their elements are read only if their
-/// identities differ.
+/// Whether two weights have the same type, shape and bits, however they are stored. They are read a
+/// block at a time, and only if their identities differ.
 bool same_elements(const Weight& a, const Weight& b);
+
+using AttributeValue = decltype(Attribute::value);
+
+/// Floats are compared by their bits, so NaN equals itself.
+bool same_value(const AttributeValue& a, const AttributeValue& b);
 
 /// Whether two operations compute the same from the same operands. Their names do not count.
 bool same_operation(const Operation& a, const Operation& b);

@@ -1,4 +1,4 @@
-#include "report/weight_reader.h"
+#include "format/weight_reader.h"
 
 #include <algorithm>
 
