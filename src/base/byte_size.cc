@@ -1,4 +1,5 @@
 #include "kerf/byte_size.h"
+#include "base/trimmed.h"
 
 #include <algorithm>
 #include <cctype>
@@ -12,12 +13,6 @@
 
 namespace kerf {
 namespace {
-
-std::string_view trimmed(std::string_view text) {
-  while (text.starts_with(' ')) text.remove_prefix(1);
-  while (text.ends_with(' ')) text.remove_suffix(1);
-  return text;
-}
 
 /// The power of two that a unit stands for.
 std::optional<int> exponent_of(std::string_view spelling) {

@@ -7,9 +7,9 @@
 #include <limits>
 
 #include "base/arithmetic.h"
+#include "base/format_size.h"
 #include "base/sanitizer.h"
 #include "base/system.h"
-#include "base/text.h"
 
 #ifdef __GLIBC__
 #include <malloc.h>
@@ -23,7 +23,7 @@ constexpr size_t kLeastMappedBytes = size_t{128} << 10;
 
 [[noreturn]] void fail_to_allocate(size_t bytes) {
   fail(ErrorCode::OutOfMemory, "cannot allocate {}; use smaller inputs or free some memory",
-       format_bytes(static_cast<double>(bytes)));
+       format_size(bytes));
 }
 
 }  // namespace

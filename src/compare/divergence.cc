@@ -64,9 +64,9 @@ std::vector<std::string> next_batch(std::span<const Candidate> candidates, doubl
 
 }  // namespace
 
-void compare_inner_tensors(const Contender& reference, const Contender& other,
-                           const std::vector<std::string>& outputs, std::optional<double> tolerance,
-                           InnerVisitor visit) {
+std::optional<Divergence> find_divergence(const Contender& reference, const Contender& other,
+                                          const std::vector<std::string>& outputs,
+                                          std::optional<double> tolerance) {
   std::map<std::string, Shape> shapes;
   for (const auto& [name, tensor] : reference.inputs) shapes[name] = tensor.shape();
   const std::vector<Graph> stages = reference.session.pipeline()->infer_stages(shapes);
@@ -79,22 +79,12 @@ void compare_inner_tensors(const Contender& reference, const Contender& other,
     const std::vector<Tensor> actual = other.session.run(other.inputs, names);
     for (size_t i = 0; i < names.size(); ++i) {
       const Node& node = *rest[i].value->producer();
-      if (!visit(node, compare_tensors(names[i], expected[i], actual[i], tolerance))) return;
+      const TensorComparison tensor = compare_tensors(names[i], expected[i], actual[i], tolerance);
+      if (!tensor.agrees()) return Divergence{tensor, node.label(), node.op_type};
     }
     rest = rest.subspan(names.size());
   }
-}
-
-std::optional<Divergence> find_divergence(const Contender& reference, const Contender& other,
-                                          const std::vector<std::string>& outputs,
-                                          std::optional<double> tolerance) {
-  std::optional<Divergence> divergence;
-  compare_inner_tensors(reference, other, outputs, tolerance,
-                        [&](const Node& node, const TensorComparison& tensor) {
-                          if (!tensor.agrees()) divergence = {tensor, node.label(), node.op_type};
-                          return !divergence;
-                        });
-  return divergence;
+  return std::nullopt;
 }
 
 }  // namespace kerf

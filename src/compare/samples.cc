@@ -169,6 +169,10 @@ std::vector<OpenSizes> variations(const OpenSizes& base, int64_t batch, int64_t 
 
 }  // namespace
 
+bool gives_sizes(const SampleOptions& options) {
+  return !options.given.empty() || !options.shapes.empty() || !options.dims.empty();
+}
+
 Shapes choose_shapes(const PipelineDefinition& pipeline, const SampleOptions& options,
                      const SizePreference& preference) {
   const ShapeChooser chooser(pipeline, options);
@@ -179,7 +183,7 @@ Shapes cost_shapes(const PipelineDefinition& pipeline, const SampleOptions& opti
   try {
     return choose_shapes(pipeline, options, {.batch = 1, .least = 128});
   } catch (const Error&) {
-    if (!options.given.empty() || !options.shapes.empty() || !options.dims.empty()) throw;
+    if (gives_sizes(options)) throw;
     return {};
   }
 }

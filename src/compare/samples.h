@@ -17,6 +17,9 @@ struct SizePreference {
 /// mistake.
 inline constexpr SizePreference kRevealingSizes = {.batch = 2, .least = 16};
 
+/// Whether the user gives any input, shape or size.
+bool gives_sizes(const SampleOptions& options);
+
 /// A shape for every input, with which shape inference finds no fault.
 std::map<std::string, Shape> choose_shapes(const PipelineDefinition& pipeline,
                                            const SampleOptions& options,

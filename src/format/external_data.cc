@@ -1,8 +1,7 @@
 #include "format/external_data.h"
 
-#include <charconv>
-
 #include "base/fail.h"
+#include "base/parse_number.h"
 #include "base/paths.h"
 
 namespace kerf {
@@ -14,8 +13,7 @@ size_t number_entry(const std::map<std::string, std::string>& entries, const std
   if (found == entries.end() || found->second.empty()) return fallback;
   const std::string& text = found->second;
   size_t value = 0;
-  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || stop != text.data() + text.size()) {
+  if (!parse_number(text, value)) {
     fail(ErrorCode::InvalidModel, "its external {} is {}, which is no byte count", key,
          quote(text));
   }

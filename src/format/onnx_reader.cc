@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "format/entry.h"
 #include "format/foreign_files.h"
 #include "format/graph_reader.h"
 #include "format/onnx_fields.h"
@@ -20,18 +21,6 @@ OpsetImport read_opset(std::string_view message) {
     }
   }
   return opset;
-}
-
-MetadataEntry read_metadata(std::string_view message) {
-  MetadataEntry entry;
-  for (WireReader reader(message); reader.next();) {
-    switch (reader.field<EntryField>()) {
-      case EntryField::Key: entry.key = reader.text(entry.other_fields); break;
-      case EntryField::Value: entry.value = reader.text(entry.other_fields); break;
-      default: entry.other_fields += reader.skip();
-    }
-  }
-  return entry;
 }
 
 Function read_function(std::string_view message, const Bytes& file, ExternalData& external,
@@ -146,7 +135,7 @@ ModelDefinition parse_model(const Bytes& file, ExternalData& external) {
       case ModelField::DocString: header.doc_string = reader.text(other); break;
       case ModelField::Graph: graphs.push_back(reader.bytes()); break;
       case ModelField::OpsetImport: header.opsets.push_back(read_opset(reader.bytes())); break;
-      case ModelField::Metadata: header.metadata.push_back(read_metadata(reader.bytes())); break;
+      case ModelField::Metadata: header.metadata.push_back(read_entry(reader.bytes())); break;
       case ModelField::Function: functions.add(reader.bytes()); break;
       default: other += reader.skip();
     }

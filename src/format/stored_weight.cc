@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/mapped_file.h"
+#include "format/entry.h"
 #include "format/onnx_fields.h"
 #include "format/wire_reader.h"
 #include "kerf/text.h"
@@ -93,19 +94,6 @@ std::vector<std::string> read_strings(const Bytes& message) {
   return strings;
 }
 
-void read_entry(std::string_view message, std::map<std::string, std::string>& entries) {
-  std::string key;
-  std::string value;
-  for (WireReader reader(message); reader.next();) {
-    switch (reader.field<EntryField>()) {
-      case EntryField::Key: key = reader.bytes(); break;
-      case EntryField::Value: value = reader.bytes(); break;
-      default: reader.skip();
-    }
-  }
-  entries[key] = value;
-}
-
 void check_size(ElementType type, const Shape& shape, const StoredWeight::Record& record) {
   if (type == ElementType::String) {
     const size_t present = read_strings(record.message).size();
@@ -148,7 +136,11 @@ std::shared_ptr<const StoredWeight> StoredWeight::read(const Bytes& message,
       case TensorField::DataType: type = static_cast<ElementType>(reader.integer()); break;
       case TensorField::Name: record.name = reader.bytes(); break;
       case TensorField::RawData: record.elements = message.slice(reader.bytes()); break;
-      case TensorField::ExternalData: read_entry(reader.bytes(), entries); break;
+      case TensorField::ExternalData: {
+        const MetadataEntry entry = read_entry(reader.bytes());
+        entries[entry.key] = entry.value;
+        break;
+      }
       case TensorField::DataLocation: is_external = reader.integer() == kExternalLocation; break;
       case TensorField::FloatData:
       case TensorField::Int32Data:

@@ -148,8 +148,6 @@ std::string random_bytes(size_t count) {
   return bytes;
 }
 
-bool is_encrypted(std::string_view contents) { return contents.starts_with(kEncryptedMagic); }
-
 Encryptor::Encryptor(std::string_view secret, ByteSink sink) : sink_(sink) {
   std::string start(kEncryptedMagic);
   start += kVersion;

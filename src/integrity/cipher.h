@@ -11,9 +11,6 @@
 /// A stream of bytes under AES-256-GCM, in chunks. docs/integrity.md has the format.
 namespace kerf {
 
-/// Whether a file starts as an encrypted one does.
-bool is_encrypted(std::string_view contents);
-
 class ChunkCipher;
 
 class Encryptor {

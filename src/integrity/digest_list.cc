@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "base/trimmed.h"
 #include "base/unicode.h"
 #include "format/digest.h"
 
@@ -14,11 +15,6 @@ namespace {
 constexpr std::string_view kDigits = "0123456789abcdefABCDEF";
 constexpr std::string_view kBlanks = " \t\r\x1a";
 constexpr size_t kNone = std::string_view::npos;
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
-  return text.substr(0, text.find_last_not_of(kBlanks) + 1);
-}
 
 /// A name with a backslash or a line's end is escaped, and its line starts with a backslash.
 std::string escaped(std::string_view name) {
@@ -47,7 +43,7 @@ std::optional<FileDigest> parse_line(std::string_view line) {
   const bool is_escaped = line.starts_with('\\');
   if (is_escaped) line.remove_prefix(1);
   for (const std::string_view prefix : {"sha256:", "SHA256:", "md5:", "MD5:"}) {
-    if (line.starts_with(prefix)) line = trimmed(line.substr(prefix.size()));
+    if (line.starts_with(prefix)) line = trimmed(line.substr(prefix.size()), kBlanks);
   }
   std::string_view digest = line.substr(0, line.find_first_of(kBlanks));
   std::string_view name = line.substr(digest.size());
@@ -55,11 +51,12 @@ std::optional<FileDigest> parse_line(std::string_view line) {
   const size_t closing = line.rfind(')');
   if (digest.size() >= kShortestDigest && is_hexadecimal(digest, digest.size())) {
     // Only the first two characters separate, since a name may start with a space or a star.
-    name = name.starts_with("  ") || name.starts_with(" *") ? name.substr(2) : trimmed(name);
+    name =
+        name.starts_with("  ") || name.starts_with(" *") ? name.substr(2) : trimmed(name, kBlanks);
   } else if (opening < closing && closing != kNone && !line.starts_with('#') &&
-             trimmed(line.substr(closing + 1)).starts_with('=')) {
+             trimmed(line.substr(closing + 1), kBlanks).starts_with('=')) {
     name = line.substr(opening + 1, closing - opening - 1);
-    digest = trimmed(line.substr(line.find('=', closing) + 1));
+    digest = trimmed(line.substr(line.find('=', closing) + 1), kBlanks);
   } else {
     return std::nullopt;
   }
@@ -91,7 +88,7 @@ std::vector<FileDigest> parse_digest_list(std::string_view bytes) {
   std::ranges::replace(text, '\r', '\n');
   std::vector<FileDigest> files;
   for (const std::string_view line : split_text(text, '\n')) {
-    if (std::optional<FileDigest> file = parse_line(trimmed(line)))
+    if (std::optional<FileDigest> file = parse_line(trimmed(line, kBlanks)))
       files.push_back(std::move(*file));
   }
   if (files.empty())

@@ -11,6 +11,7 @@
 #include "base/paths.h"
 #include "format/file_digest.h"
 #include "integrity/cipher.h"
+#include "integrity/magic.h"
 #include "pipeline/pipeline_file.h"
 
 namespace kerf {

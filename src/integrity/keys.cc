@@ -6,6 +6,7 @@
 
 #include "base/atomic_file.h"
 #include "base/fail.h"
+#include "integrity/digest_list.h"
 #include "kerf/trust.h"
 
 namespace kerf {
@@ -53,8 +54,8 @@ std::string resolve_secret(const std::optional<std::string>& given) {
 }
 
 bool is_random_key(std::string_view secret) {
-  return secret.size() == 64 &&
-         secret.find_first_not_of("0123456789abcdefABCDEF") == std::string_view::npos;
+  constexpr size_t kKeyDigits = 64;
+  return is_hexadecimal(secret, kKeyDigits);
 }
 
 void write_private_file(const std::filesystem::path& path, std::string_view contents) {

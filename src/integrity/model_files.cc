@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "integrity/cipher.h"
+#include "integrity/magic.h"
 #include "pipeline/pipeline_file.h"
 
 namespace kerf {

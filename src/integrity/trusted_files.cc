@@ -3,10 +3,10 @@
 #include <map>
 
 #include "base/fail.h"
-#include "integrity/cipher.h"
 #include "integrity/encrypted_model.h"
 #include "integrity/expectations.h"
 #include "integrity/keys.h"
+#include "integrity/magic.h"
 
 namespace kerf {
 namespace {

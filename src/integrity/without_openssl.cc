@@ -4,10 +4,8 @@
 
 #include "base/fail.h"
 #include "format/digest.h"
-#include "integrity/cipher.h"
 #include "integrity/encrypted_model.h"
 #include "integrity/keys.h"
-#include "integrity/magic.h"
 #include "integrity/signature.h"
 
 namespace kerf {
@@ -46,8 +44,6 @@ bool ed25519::is_signed_by(std::string_view /*message*/, std::string_view /*sign
 }
 
 std::string random_bytes(size_t /*count*/) { fail_without_openssl("makes keys"); }
-
-bool is_encrypted(std::string_view contents) { return contents.starts_with(kEncryptedMagic); }
 
 void write_encrypted(const std::filesystem::path& /*path*/, const std::filesystem::path& /*output*/,
                      std::string_view /*secret*/) {

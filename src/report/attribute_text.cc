@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "graph/graph.h"
+#include "report/text_parts.h"
 #include "tensor/convert.h"
 #include "tensor/types.h"
 
@@ -38,8 +39,7 @@ std::string format_item(const std::vector<Item>& items, size_t most = SIZE_MAX) 
 
 Description description_of(const WeightPtr& weight) {
   const std::optional<std::string> elements = format_elements(*weight);
-  return {std::string(to_string(weight->type())) + format_shape(weight->shape()) +
-          (elements ? " " + *elements : "")};
+  return {format_type(weight->type(), weight->shape()) + (elements ? " " + *elements : "")};
 }
 
 Description description_of(const std::vector<WeightPtr>& weights) {
@@ -49,8 +49,7 @@ Description description_of(const std::vector<WeightPtr>& weights) {
 }
 
 Description description_of(const GraphPtr& graph) {
-  const size_t count = graph->nodes().size();
-  return {fmt::format("a graph of {} node{}", count, count == 1 ? "" : "s")};
+  return {"a graph of " + counted(graph->nodes().size(), "node")};
 }
 
 Description description_of(const OpaqueAttribute& attribute) {

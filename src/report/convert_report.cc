@@ -4,7 +4,7 @@
 #include "kerf/text.h"
 #include "report/json_values.h"
 #include "report/report_parts.h"
-#include "report/table.h"
+#include "report/text_parts.h"
 
 namespace kerf {
 namespace {
@@ -34,9 +34,8 @@ Json notes_json(const std::vector<NodeNote>& notes, const char* key) {
 
 std::string to_text(const ConvertReport& report) {
   Table tensors("lll");
-  for (const TensorInfo& input : report.inputs) tensors.add({"Takes", input.name, describe(input)});
-  for (const TensorInfo& output : report.outputs)
-    tensors.add({"Gives", output.name, describe(output)});
+  add_tensors(tensors, "Takes", report.inputs);
+  add_tensors(tensors, "Gives", report.outputs);
   std::string text =
       fmt::format("The converted model (opset {}, IR version {}):\n", report.opset,
                   report.ir_version) +

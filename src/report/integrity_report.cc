@@ -3,6 +3,7 @@
 #include "kerf/integrity.h"
 #include "kerf/text.h"
 #include "report/json_values.h"
+#include "report/text_parts.h"
 
 namespace kerf {
 namespace {
@@ -19,8 +20,8 @@ Json files_json(const std::vector<FileDigest>& files) {
 
 std::string to_text(const SealReport& report) {
   const std::string signature = report.signature_file.string();
-  return fmt::format("Sealed {} file{} in {}{}\nDigest: {}\n", report.files.size(),
-                     report.files.size() == 1 ? "" : "s", printable(report.seal_file.string()),
+  return fmt::format("Sealed {} in {}{}\nDigest: {}\n", counted(report.files.size(), "file"),
+                     printable(report.seal_file.string()),
                      signature.empty() ? "" : ", and signed that in " + printable(signature),
                      report.digest);
 }

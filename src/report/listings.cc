@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "kerf/terminal.h"
 #include "report/attribute_text.h"
-#include "report/table.h"
+#include "report/text_parts.h"
 #include "tensor/types.h"
 
 namespace kerf {
@@ -84,12 +84,12 @@ std::string weight_listing(std::span<const WeightSummary> weights) {
       {weights.front().weight.stage > 0 ? "Stage" : "", "Weight", "Type", "Min", "Max", "Mean",
        "Deviation", "Zeros", "NaNs", has_infinities ? "Infinities" : ""}};
   for (const auto& [weight, figures] : weights) {
-    rows.push_back({format_stage(weight.stage), full_name(weight.scope, weight.name),
-                    format_type(weight), format_bound(figures.minimum, weight.type),
-                    format_bound(figures.maximum, weight.type), format_figure(figures.mean),
-                    format_figure(figures.deviation), std::to_string(figures.zeros),
-                    std::to_string(figures.nans),
-                    has_infinities ? std::to_string(figures.infinities) : ""});
+    rows.push_back(
+        {format_stage(weight.stage), full_name(weight.scope, weight.name),
+         format_type(weight.type, weight.shape), format_bound(figures.minimum, weight.type),
+         format_bound(figures.maximum, weight.type), format_figure(figures.mean),
+         format_figure(figures.deviation), std::to_string(figures.zeros),
+         std::to_string(figures.nans), has_infinities ? std::to_string(figures.infinities) : ""});
   }
 
   // The figures take about 65 columns. Beside them, a narrow terminal has no room for names.
@@ -110,10 +110,6 @@ std::string weight_listing(std::span<const WeightSummary> weights) {
 
 std::string full_name(const std::string& scope, const std::string& name) {
   return scope.empty() ? name : scope + "/" + name;
-}
-
-std::string format_type(const WeightInfo& weight) {
-  return std::string(to_string(weight.type)) + format_shape(weight.shape);
 }
 
 }  // namespace kerf

@@ -14,7 +14,4 @@ std::string weight_listing(std::span<const WeightSummary> weights);
 /// Its name, with its scope in front if it has one.
 std::string full_name(const std::string& scope, const std::string& name);
 
-/// Such as "float32[64, 3, 7, 7]".
-std::string format_type(const WeightInfo& weight);
-
 }  // namespace kerf

@@ -1,4 +1,4 @@
-#include "base/text.h"
+#include "base/format_size.h"
 #include "kerf/optimize_options.h"
 #include "report/json_values.h"
 #include "report/table.h"
@@ -21,8 +21,7 @@ std::string to_text(const OptimizeReport& report) {
   for (const OperatorChange& entry : report.operators)
     table.add(row(entry.name, entry.before, entry.after));
   table.add(row("All nodes", report.nodes_before, report.nodes_after));
-  table.add({"File", format_bytes(static_cast<double>(report.bytes_before)),
-             format_bytes(static_cast<double>(report.bytes_after)), ""});
+  table.add({"File", format_size(report.bytes_before), format_size(report.bytes_after), ""});
   return table.to_string() + to_text(report.verification);
 }
 

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
-#include "base/text.h"
+#include "base/format_size.h"
 #include "kerf/quantize.h"
 #include "report/json_values.h"
 #include "report/report_parts.h"
-#include "report/table.h"
+#include "report/text_parts.h"
 
 namespace kerf {
 namespace {
@@ -43,14 +43,11 @@ std::string worst_layers(const std::vector<LayerLoss>& layers) {
 
 std::string to_text(const QuantizeReport& report) {
   const size_t samples = report.calibration_samples;
-  const std::string way = samples == 0
-                              ? "dynamically"
-                              : fmt::format("on {} sample{}", samples, samples == 1 ? "" : "s");
-  return paragraph(fmt::format("Quantized {} of {} layers {}, in opset {}. Weights: {}, from {}.",
-                               report.quantized_layers,
-                               report.quantized_layers + report.kept_float32.size(), way,
-                               report.opset, format_bytes(static_cast<double>(report.bytes_after)),
-                               format_bytes(static_cast<double>(report.bytes_before)))) +
+  const std::string way = samples == 0 ? "dynamically" : "on " + counted(samples, "sample");
+  return paragraph(fmt::format(
+             "Quantized {} of {} layers {}, in opset {}. Weights: {}, from {}.",
+             report.quantized_layers, report.quantized_layers + report.kept_float32.size(), way,
+             report.opset, format_size(report.bytes_after), format_size(report.bytes_before))) +
          notes_text("Layers that stay float32", report.kept_float32, kMostKeptShown) +
          worst_layers(report.layers) + output_errors(report);
 }

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/format_size.h"
 #include "base/text.h"
 #include "kerf/reports.h"
 #include "report/json_values.h"
@@ -14,11 +15,12 @@ std::string stage_text(const StageReport& stage, size_t number, double total_flo
   std::vector<std::string> marks;
   if (!stage.device.empty()) marks.push_back(stage.device);
   if (stage.is_fp16) marks.emplace_back("float16");
-  std::string text = fmt::format(
-      "Stage {}{}: {} nodes, {}{}, {} of weights", number,
-      marks.empty() ? "" : " (" + join(marks, ", ") + ")", stage.nodes, format_flops(stage.flops),
-      total_flops > 0 ? " (" + format_share(stage.flops, total_flops) + ")" : "",
-      format_bytes(stage.weight_bytes));
+  std::string text =
+      fmt::format("Stage {}{}: {}, {}{}, {} of weights", number,
+                  marks.empty() ? "" : " (" + join(marks, ", ") + ")", counted(stage.nodes, "node"),
+                  format_flops(stage.flops),
+                  total_flops > 0 ? " (" + format_share(stage.flops, total_flops) + ")" : "",
+                  format_bytes(stage.weight_bytes));
   if (stage.predicted_bytes) text += ", " + format_size(*stage.predicted_bytes) + " to run";
   Table tensors("lll");
   add_tensors(tensors, "Takes", stage.inputs);
@@ -96,7 +98,7 @@ std::string to_text(const ModelReport& report) {
   Table tensors("lll");
   add_tensors(tensors, "Takes", report.inputs);
   add_tensors(tensors, "Gives", report.outputs);
-  return fmt::format("{} nodes, {} of weights\n{}{}", report.nodes,
+  return fmt::format("{}, {} of weights\n{}{}", counted(report.nodes, "node"),
                      format_bytes(report.weight_bytes), tensors.to_string(),
                      to_text(report.verification));
 }

@@ -85,8 +85,7 @@ ModelSummary summarize_pipeline(const PipelineDefinition& pipeline, const Sample
   summary.inputs = pipeline.input_infos();
   summary.outputs = pipeline.output_infos();
 
-  const bool is_sized_by_user =
-      !samples.given.empty() || !samples.shapes.empty() || !samples.dims.empty();
+  const bool is_sized_by_user = gives_sizes(samples);
   try {
     summary.input_shapes = choose_shapes(pipeline, samples);
     summary.flops = 0;

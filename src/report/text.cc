@@ -1,5 +1,6 @@
 // The reports as text for a terminal.
 #include "base/text.h"
+#include "base/format_size.h"
 
 #include <fmt/core.h>
 
@@ -147,8 +148,7 @@ std::string tensors_alive(const LayerProfile& layer, size_t most) {
     if (tensor.name.empty()) {
       table.add({format_size(tensor.bytes), "scratch"});
     } else {
-      table.add({format_size(tensor.bytes),
-                 std::string(to_string(tensor.type)) + format_shape(tensor.shape), tensor.name});
+      table.add({format_size(tensor.bytes), format_type(tensor.type, tensor.shape), tensor.name});
     }
   }
   if (tensors.size() > most) table.add({"", fmt::format("and {} more", tensors.size() - most)});
@@ -181,8 +181,8 @@ std::string to_text(const std::vector<TensorSummary>& tensors) {
   table.add({"Tensor", "Type", "Minimum", "Maximum", "Mean"});
   const auto number = [](double value) { return fmt::format("{:.6g}", value); };
   for (const TensorSummary& tensor : tensors) {
-    table.add({tensor.name, std::string(to_string(tensor.type)) + format_shape(tensor.shape),
-               number(tensor.minimum), number(tensor.maximum), number(tensor.mean),
+    table.add({tensor.name, format_type(tensor.type, tensor.shape), number(tensor.minimum),
+               number(tensor.maximum), number(tensor.mean),
                tensor.nans > 0 ? fmt::format("{} NaN", tensor.nans) : ""});
   }
   return table.to_string();

@@ -12,7 +12,13 @@ std::string format_flops(double flops) {
   return format_count(flops) + (flops < 1000 ? " FLOP" : "FLOP");
 }
 
-std::string format_size(size_t bytes) { return format_bytes(static_cast<double>(bytes)); }
+std::string counted(size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string format_type(ElementType type, const Shape& shape) {
+  return std::string(to_string(type)) + format_shape(shape);
+}
 
 std::string format_share(double part, double whole) {
   return whole > 0 ? fmt::format("{:.1f}%", 100 * part / whole) : "";

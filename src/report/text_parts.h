@@ -13,7 +13,11 @@ namespace kerf {
 /// Writes "16.4 GFLOP".
 std::string format_flops(double flops);
 
-std::string format_size(size_t bytes);
+/// Writes "1 node" or "3 nodes".
+std::string counted(size_t count, std::string_view noun);
+
+/// Writes "float32[64, 3, 7, 7]".
+std::string format_type(ElementType type, const Shape& shape);
 
 /// Writes "12.5%", or nothing if there is no whole.
 std::string format_share(double part, double whole);

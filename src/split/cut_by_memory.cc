@@ -3,7 +3,7 @@
 #include <map>
 
 #include "base/fail.h"
-#include "base/text.h"
+#include "base/format_size.h"
 #include "split/positions.h"
 #include "split/stage_builder.h"
 #include "split/stage_memory.h"
@@ -12,8 +12,6 @@ namespace kerf::splitting {
 namespace {
 
 using Ends = std::vector<size_t>;
-
-std::string format_size(size_t bytes) { return format_bytes(static_cast<double>(bytes)); }
 
 /// Searches for stages that fit. Each candidate is built, and planned by the engine.
 class MemorySearch {

@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "base/parse_number.h"
+#include "base/trimmed.h"
 #include "tensor/convert.h"
 #include "tensor/types.h"
 
@@ -24,8 +25,7 @@ Tensor format_as(const Tensor& numbers) {
 
 /// Without surrounding spaces and a plus sign, which std::from_chars() does not take.
 std::string_view bare(std::string_view text) {
-  while (text.starts_with(' ')) text.remove_prefix(1);
-  while (text.ends_with(' ')) text.remove_suffix(1);
+  text = trimmed(text);
   return text.substr(text.starts_with('+') && !text.starts_with("+-") ? 1 : 0);
 }
 

@@ -9,6 +9,7 @@
 #include "integrity/cipher.h"
 #include "integrity/digest_list.h"
 #include "integrity/encrypted_model.h"
+#include "integrity/magic.h"
 #include "kerf/kerf.h"
 #include "pipeline/manifest.h"
 #include "pipeline/pipeline_file.h"

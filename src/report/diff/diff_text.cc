@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "kerf/diff.h"
 #include "report/listings.h"
-#include "report/table.h"
+#include "report/text_parts.h"
 #include "tensor/shape.h"
 
 namespace kerf {
@@ -21,10 +21,6 @@ constexpr size_t kLeastNodesForTally = 10;
 template <typename Entry>
 std::string mark_of(const Entry& entry) {
   return !entry.a ? "+" : !entry.b ? "-" : "~";
-}
-
-std::string counted(size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 /// Such as "2 added, 1 changed".
@@ -115,8 +111,8 @@ std::string format_distance(const WeightDiff& weight) {
 }
 
 void add_row(Table& table, const WeightDiff& weight) {
-  table.add(
-      {mark_of(weight), format_stage(weight), format_names(weight), both(weight, format_type)});
+  const auto type_of = [](const WeightInfo& info) { return format_type(info.type, info.shape); };
+  table.add({mark_of(weight), format_stage(weight), format_names(weight), both(weight, type_of)});
   if (weight.elements_a && weight.elements_b && weight.elements_a != weight.elements_b) {
     table.add_note(*weight.elements_a + " -> " + *weight.elements_b);
   } else if (weight.distance) {

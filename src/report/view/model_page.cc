@@ -202,8 +202,7 @@ std::vector<Property> properties_of(const PipelineDefinition& pipeline) {
 PageData describe_pipeline(const PipelineDefinition& pipeline, const SampleOptions& samples) {
   const Shapes shapes = cost_shapes(pipeline, samples);
   const std::vector<GraphPtr> sized = inferred_stages(pipeline, shapes);
-  const bool is_sized_by_user =
-      !samples.given.empty() || !samples.shapes.empty() || !samples.dims.empty();
+  const bool is_sized_by_user = gives_sizes(samples);
   const std::vector<GraphPtr> shown = is_sized_by_user ? sized : inferred_stages(pipeline, {});
 
   PageData page;
