@@ -7,9 +7,10 @@
 
 #include "kerf/compare_options.h"
 #include "kerf/convert.h"
+#include "kerf/reports.h"
 #include "report/json_values.h"
 
-/// What the report of `quantize` shares with those of `convert` and `compare`.
+/// What one command's report lends to another's.
 namespace kerf {
 
 // convert_report.cc
@@ -25,5 +26,10 @@ json::Json notes_json(const std::vector<NodeNote>& notes, const char* key);
 /// The largest, the mean and the relative error, and the cosine.
 std::vector<std::string> error_cells(const TensorComparison& tensor);
 json::Json comparison_json(const TensorComparison& tensor);
+
+// summary_report.cc
+
+/// Null if there is no prediction.
+json::Json prediction_json(const std::optional<MemoryPrediction>& memory);
 
 }  // namespace kerf

@@ -1,71 +1,28 @@
-// The reports as text for a terminal.
-#include "base/text.h"
-#include "base/format_size.h"
-
+// What `kerf bench` prints. In JSON, sizes are in bytes, and times in seconds.
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <utility>
 
-#include "kerf/check.h"
+#include "base/format_size.h"
+#include "base/text.h"
 #include "kerf/reports.h"
-#include "kerf/terminal.h"
-#include "report/display_width.h"
-#include "report/listings.h"
-#include "report/partition_summary.h"
+#include "report/json_values.h"
+#include "report/report_parts.h"
 #include "report/text_parts.h"
 
 namespace kerf {
 namespace {
 
+using json::dump;
+using json::Json;
+using json::list;
+using json::whole;
+
 std::string format_time(double seconds) {
   return fmt::format("{:.{}f} ms", seconds * 1e3, seconds < 0.01 ? 3 : 1);
 }
 
-/// On a terminal, a long text is cut to a few lines' worth.
-std::string abbreviated(const std::string& text) {
-  const size_t width = TextWidth::current();
-  return width > 0 ? shortened(printable(text), 2 * width) : text;
-}
-
-std::string overview(const ModelSummary& summary) {
-  const ModelInfo& info = summary.info;
-  std::vector<std::string> versions = {fmt::format("IR {}", info.ir_version)};
-  for (const auto& [domain, version] : info.opsets)
-    versions.push_back(fmt::format("{} {}", domain.empty() ? "opset" : domain, version));
-  Table table("ll");
-  table.add({"Format", join(versions, ", ")});
-  if (!info.producer_name.empty())
-    table.add({"Producer", info.producer_name + " " + info.producer_version});
-  if (!info.description.empty()) table.add({"Description", abbreviated(info.description)});
-  if (summary.stages > 1) table.add({"Stages", std::to_string(summary.stages)});
-  table.add({"Nodes", std::to_string(summary.node_count)});
-  table.add({"Weights", fmt::format("{} parameters, {}", format_count(summary.parameters),
-                                    format_bytes(summary.weight_bytes))});
-  table.add({"Compute", summary.flops ? fmt::format("{} for {}", format_flops(*summary.flops),
-                                                    format_shapes(summary.input_shapes))
-                                      : "unknown; give the input's sizes with --shape or --dim"});
-  if (const auto& memory = summary.memory) {
-    const std::string bound = memory->is_complete ? "" : "at least ";
-    table.add({"Peak memory", bound + format_size(memory->peak_bytes) + " predicted" +
-                                  (memory->is_complete ? "" : "; some sizes follow from data")});
-    table.add(
-        {"Smallest budget", bound + format_size(memory->smallest_budget_bytes) +
-                                (memory->largest_part.empty() ? "" : "; the largest part is ") +
-                                memory->largest_part});
-  } else {
-    table.add({"Peak memory", "unknown: " + abbreviated(summary.unpredicted_because)});
-  }
-  if (info.metadata.empty()) return table.to_string();
-
-  Table metadata("lll");
-  std::string heading = "Metadata";
-  for (const auto& [key, value] : info.metadata)
-    metadata.add({std::exchange(heading, ""), key, abbreviated(value)});
-  return table.to_string() + "\n" + metadata.to_string();
-}
-
-std::string overview(const BenchmarkReport& report) {
+std::string benchmark_overview(const BenchmarkReport& report) {
   std::vector<std::string> shares;
   for (const double share : report.busy_shares) shares.push_back(format_share(share, 1));
   std::string memory = format_size(report.added_memory_bytes) + " added";
@@ -156,40 +113,31 @@ std::string tensors_alive(const LayerProfile& layer, size_t most) {
                      format_size(layer.live_bytes), table.to_string());
 }
 
+Json provider_times_json(const ProviderTimes& times) {
+  return {{"provider", times.provider},           {"pieces", times.pieces},
+          {"compute_share", times.share},         {"load_seconds", times.load},
+          {"first_run_seconds", times.first_run}, {"median_seconds", times.median}};
+}
+
+Json peak_json(const BenchmarkReport& report) {
+  if (!report.peak_layer) return {};
+  const LayerProfile& layer = report.layers.at(*report.peak_layer);
+  const auto convert = [](const LiveTensor& tensor) -> Json {
+    if (tensor.name.empty()) return {{"name", nullptr}, {"bytes", tensor.bytes}};
+    return {{"name", tensor.name},
+            {"type", to_string(tensor.type)},
+            {"shape", tensor.shape},
+            {"bytes", tensor.bytes}};
+  };
+  return {{"nodes", layer.nodes},
+          {"bytes", layer.live_bytes},
+          {"tensors", list(layer.live_tensors, convert)}};
+}
+
 }  // namespace
 
-std::string to_text(const ModelSummary& summary) {
-  Table tensors("lll");
-  add_tensors(tensors, "Inputs", summary.inputs);
-  add_tensors(tensors, "Outputs", summary.outputs);
-  Table operators("lrrl");
-  operators.add({"Operator", "Nodes", "Compute"});
-  for (const OperatorSummary& entry : summary.operators) {
-    operators.add({entry.name, std::to_string(entry.count),
-                   entry.flops > 0 ? format_share(entry.flops, summary.flops.value_or(0)) : "",
-                   entry.is_supported ? "" : "Kerf cannot run it"});
-  }
-  std::string text = overview(summary) + "\n" + tensors.to_string() + "\n" + operators.to_string();
-  if (summary.partition) text += "\n" + partition_text(*summary.partition, !summary.nodes.empty());
-  if (!summary.nodes.empty()) text += "\n" + node_listing(summary.nodes);
-  if (summary.weights) text += "\n" + weight_listing(*summary.weights);
-  return text;
-}
-
-std::string to_text(const std::vector<TensorSummary>& tensors) {
-  Table table("llrrrl");
-  table.add({"Tensor", "Type", "Minimum", "Maximum", "Mean"});
-  const auto number = [](double value) { return fmt::format("{:.6g}", value); };
-  for (const TensorSummary& tensor : tensors) {
-    table.add({tensor.name, format_type(tensor.type, tensor.shape), number(tensor.minimum),
-               number(tensor.maximum), number(tensor.mean),
-               tensor.nans > 0 ? fmt::format("{} NaN", tensor.nans) : ""});
-  }
-  return table.to_string();
-}
-
 std::string to_text(const BenchmarkReport& report, size_t most_layers) {
-  std::string text = overview(report);
+  std::string text = benchmark_overview(report);
   if (!report.providers.empty()) text += "\n" + side_by_side(report.providers);
   if (most_layers == 0 || report.layers.empty()) return text;
   text += "\n" + slowest_operators(report.operators, most_layers);
@@ -199,14 +147,40 @@ std::string to_text(const BenchmarkReport& report, size_t most_layers) {
   return text;
 }
 
-std::string to_text(const CheckReport& report) {
-  std::string text;
-  for (const std::string& error : report.errors) text += "error: " + printable(error) + "\n";
-  for (const std::string& warning : report.warnings)
-    text += "warning: " + printable(warning) + "\n";
-  return text + fmt::format("The model is {}, and Kerf {} run it.\n",
-                            report.errors.empty() ? "valid" : "not valid",
-                            report.will_run ? "can" : "cannot");
+std::string to_json(const BenchmarkReport& report) {
+  const auto convert = [](const LayerProfile& layer) -> Json {
+    return {{"nodes", layer.nodes},        {"op_type", layer.op_type},
+            {"provider", layer.provider},  {"shape", layer.shape},
+            {"seconds", layer.seconds},    {"flops", whole(layer.flops)},
+            {"bytes", whole(layer.bytes)}, {"live_bytes", layer.live_bytes}};
+  };
+  const auto convert_sum = [](const OperatorProfile& sum) -> Json {
+    return {{"op_type", sum.op_type}, {"layers", sum.layers}, {"seconds", sum.seconds}};
+  };
+  return dump({{"input_shapes", report.input_shapes},
+               {"threads", report.threads},
+               {"instruction_set", report.instruction_set},
+               {"load_seconds", report.load},
+               {"first_run_seconds", report.first_run},
+               {"runs", report.runs},
+               {"latency_seconds",
+                {{"fastest", report.fastest},
+                 {"median", report.median},
+                 {"p90", report.percentile_90},
+                 {"p99", report.percentile_99}}},
+               {"streamed_per_second",
+                report.streamed_per_second ? Json(*report.streamed_per_second) : Json()},
+               {"peak_memory_bytes", whole(report.peak_memory_bytes)},
+               {"added_memory_bytes", report.added_memory_bytes},
+               {"memory_budget_bytes", report.memory_budget_bytes},
+               {"memory", prediction_json(report.predicted_memory)},
+               {"alive_at_peak", peak_json(report)},
+               {"thread_busy_shares", report.busy_shares},
+               {"operators", list(report.operators, convert_sum)},
+               {"layers", list(report.layers, convert)},
+               {"providers", list(report.providers, provider_times_json)},
+               {"profile_file", report.profile_file.empty() ? Json() : Json(report.profile_file)},
+               {"warnings", report.warnings}});
 }
 
 }  // namespace kerf

@@ -1,11 +1,20 @@
-// The reports as JSON. Sizes are in bytes, and times in seconds.
+// What `kerf info`, `kerf run` and `kerf check` print.
 #include <fmt/core.h>
 
 #include <cmath>
+#include <utility>
 
+#include "base/format_size.h"
+#include "base/text.h"
 #include "kerf/check.h"
 #include "kerf/reports.h"
+#include "kerf/terminal.h"
+#include "report/display_width.h"
 #include "report/json_values.h"
+#include "report/listings.h"
+#include "report/partition_summary.h"
+#include "report/report_parts.h"
+#include "report/text_parts.h"
 #include "report/weight_json.h"
 
 namespace kerf {
@@ -17,12 +26,47 @@ using json::list;
 using json::tensor_json;
 using json::whole;
 
-Json prediction_json(const std::optional<MemoryPrediction>& memory) {
-  if (!memory) return {};
-  return {{"predicted_peak_bytes", memory->peak_bytes},
-          {"smallest_budget_bytes", memory->smallest_budget_bytes},
-          {"largest_part", memory->largest_part},
-          {"complete", memory->is_complete}};
+/// On a terminal, a long text is cut to a few lines' worth.
+std::string abbreviated(const std::string& text) {
+  const size_t width = TextWidth::current();
+  return width > 0 ? shortened(printable(text), 2 * width) : text;
+}
+
+std::string overview(const ModelSummary& summary) {
+  const ModelInfo& info = summary.info;
+  std::vector<std::string> versions = {fmt::format("IR {}", info.ir_version)};
+  for (const auto& [domain, version] : info.opsets)
+    versions.push_back(fmt::format("{} {}", domain.empty() ? "opset" : domain, version));
+  Table table("ll");
+  table.add({"Format", join(versions, ", ")});
+  if (!info.producer_name.empty())
+    table.add({"Producer", info.producer_name + " " + info.producer_version});
+  if (!info.description.empty()) table.add({"Description", abbreviated(info.description)});
+  if (summary.stages > 1) table.add({"Stages", std::to_string(summary.stages)});
+  table.add({"Nodes", std::to_string(summary.node_count)});
+  table.add({"Weights", fmt::format("{} parameters, {}", format_count(summary.parameters),
+                                    format_bytes(summary.weight_bytes))});
+  table.add({"Compute", summary.flops ? fmt::format("{} for {}", format_flops(*summary.flops),
+                                                    format_shapes(summary.input_shapes))
+                                      : "unknown; give the input's sizes with --shape or --dim"});
+  if (const auto& memory = summary.memory) {
+    const std::string bound = memory->is_complete ? "" : "at least ";
+    table.add({"Peak memory", bound + format_size(memory->peak_bytes) + " predicted" +
+                                  (memory->is_complete ? "" : "; some sizes follow from data")});
+    table.add(
+        {"Smallest budget", bound + format_size(memory->smallest_budget_bytes) +
+                                (memory->largest_part.empty() ? "" : "; the largest part is ") +
+                                memory->largest_part});
+  } else {
+    table.add({"Peak memory", "unknown: " + abbreviated(summary.unpredicted_because)});
+  }
+  if (info.metadata.empty()) return table.to_string();
+
+  Table metadata("lll");
+  std::string heading = "Metadata";
+  for (const auto& [key, value] : info.metadata)
+    metadata.add({std::exchange(heading, ""), key, abbreviated(value)});
+  return table.to_string() + "\n" + metadata.to_string();
 }
 
 Json attribute_json(const AttributeSummary::Description& description) { return description.text; }
@@ -98,28 +142,55 @@ Json partition_json(const PartitionSummary& partition) {
           {"declined", list(partition.refusals, convert_refusal)}};
 }
 
-Json provider_times_json(const ProviderTimes& times) {
-  return {{"provider", times.provider},           {"pieces", times.pieces},
-          {"compute_share", times.share},         {"load_seconds", times.load},
-          {"first_run_seconds", times.first_run}, {"median_seconds", times.median}};
-}
-
-Json peak_json(const BenchmarkReport& report) {
-  if (!report.peak_layer) return {};
-  const LayerProfile& layer = report.layers.at(*report.peak_layer);
-  const auto convert = [](const LiveTensor& tensor) -> Json {
-    if (tensor.name.empty()) return {{"name", nullptr}, {"bytes", tensor.bytes}};
-    return {{"name", tensor.name},
-            {"type", to_string(tensor.type)},
-            {"shape", tensor.shape},
-            {"bytes", tensor.bytes}};
-  };
-  return {{"nodes", layer.nodes},
-          {"bytes", layer.live_bytes},
-          {"tensors", list(layer.live_tensors, convert)}};
-}
-
 }  // namespace
+
+Json prediction_json(const std::optional<MemoryPrediction>& memory) {
+  if (!memory) return {};
+  return {{"predicted_peak_bytes", memory->peak_bytes},
+          {"smallest_budget_bytes", memory->smallest_budget_bytes},
+          {"largest_part", memory->largest_part},
+          {"complete", memory->is_complete}};
+}
+
+std::string to_text(const ModelSummary& summary) {
+  Table tensors("lll");
+  add_tensors(tensors, "Inputs", summary.inputs);
+  add_tensors(tensors, "Outputs", summary.outputs);
+  Table operators("lrrl");
+  operators.add({"Operator", "Nodes", "Compute"});
+  for (const OperatorSummary& entry : summary.operators) {
+    operators.add({entry.name, std::to_string(entry.count),
+                   entry.flops > 0 ? format_share(entry.flops, summary.flops.value_or(0)) : "",
+                   entry.is_supported ? "" : "Kerf cannot run it"});
+  }
+  std::string text = overview(summary) + "\n" + tensors.to_string() + "\n" + operators.to_string();
+  if (summary.partition) text += "\n" + partition_text(*summary.partition, !summary.nodes.empty());
+  if (!summary.nodes.empty()) text += "\n" + node_listing(summary.nodes);
+  if (summary.weights) text += "\n" + weight_listing(*summary.weights);
+  return text;
+}
+
+std::string to_text(const std::vector<TensorSummary>& tensors) {
+  Table table("llrrrl");
+  table.add({"Tensor", "Type", "Minimum", "Maximum", "Mean"});
+  const auto number = [](double value) { return fmt::format("{:.6g}", value); };
+  for (const TensorSummary& tensor : tensors) {
+    table.add({tensor.name, format_type(tensor.type, tensor.shape), number(tensor.minimum),
+               number(tensor.maximum), number(tensor.mean),
+               tensor.nans > 0 ? fmt::format("{} NaN", tensor.nans) : ""});
+  }
+  return table.to_string();
+}
+
+std::string to_text(const CheckReport& report) {
+  std::string text;
+  for (const std::string& error : report.errors) text += "error: " + printable(error) + "\n";
+  for (const std::string& warning : report.warnings)
+    text += "warning: " + printable(warning) + "\n";
+  return text + fmt::format("The model is {}, and Kerf {} run it.\n",
+                            report.errors.empty() ? "valid" : "not valid",
+                            report.will_run ? "can" : "cannot");
+}
 
 std::string to_json(const ModelSummary& summary) {
   const ModelInfo& info = summary.info;
@@ -162,42 +233,6 @@ std::string to_json(const std::vector<TensorSummary>& tensors) {
             {"nans", tensor.nans}};
   };
   return dump({{"outputs", list(tensors, convert)}});
-}
-
-std::string to_json(const BenchmarkReport& report) {
-  const auto convert = [](const LayerProfile& layer) -> Json {
-    return {{"nodes", layer.nodes},        {"op_type", layer.op_type},
-            {"provider", layer.provider},  {"shape", layer.shape},
-            {"seconds", layer.seconds},    {"flops", whole(layer.flops)},
-            {"bytes", whole(layer.bytes)}, {"live_bytes", layer.live_bytes}};
-  };
-  const auto convert_sum = [](const OperatorProfile& sum) -> Json {
-    return {{"op_type", sum.op_type}, {"layers", sum.layers}, {"seconds", sum.seconds}};
-  };
-  return dump({{"input_shapes", report.input_shapes},
-               {"threads", report.threads},
-               {"instruction_set", report.instruction_set},
-               {"load_seconds", report.load},
-               {"first_run_seconds", report.first_run},
-               {"runs", report.runs},
-               {"latency_seconds",
-                {{"fastest", report.fastest},
-                 {"median", report.median},
-                 {"p90", report.percentile_90},
-                 {"p99", report.percentile_99}}},
-               {"streamed_per_second",
-                report.streamed_per_second ? Json(*report.streamed_per_second) : Json()},
-               {"peak_memory_bytes", whole(report.peak_memory_bytes)},
-               {"added_memory_bytes", report.added_memory_bytes},
-               {"memory_budget_bytes", report.memory_budget_bytes},
-               {"memory", prediction_json(report.predicted_memory)},
-               {"alive_at_peak", peak_json(report)},
-               {"thread_busy_shares", report.busy_shares},
-               {"operators", list(report.operators, convert_sum)},
-               {"layers", list(report.layers, convert)},
-               {"providers", list(report.providers, provider_times_json)},
-               {"profile_file", report.profile_file.empty() ? Json() : Json(report.profile_file)},
-               {"warnings", report.warnings}});
 }
 
 std::string to_json(const CheckReport& report) {
