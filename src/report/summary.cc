@@ -7,10 +7,10 @@
 #include "base/glob.h"
 #include "base/text.h"
 #include "compare/samples.h"
-#include "ops/bound_operator.h"
 #include "passes/cost.h"
 #include "report/listings.h"
 #include "report/node_list.h"
+#include "report/operator_counts.h"
 #include "report/weight_list.h"
 #include "report/weight_statistics.h"
 #include "tensor/convert.h"
@@ -18,15 +18,10 @@
 namespace kerf {
 namespace {
 
-void count_operators(const Graph& graph, std::map<std::string, OperatorSummary>& operators) {
-  for (const Node& node : graph.nodes()) {
-    const std::string name = operator_name(node);
-    OperatorSummary& entry = operators[name];
-    entry.name = name;
-    ++entry.count;
-    entry.flops += node_flops(node);
-    entry.is_supported = entry.is_supported && BoundOperator::exists_for(node);
-    for (const Graph* subgraph : subgraphs_of(node)) count_operators(*subgraph, operators);
+void add_weight_totals(const Graph& graph, ModelSummary& summary) {
+  for (const WeightPtr& weight : weights_of(graph)) {
+    summary.parameters += static_cast<double>(weight->size());
+    summary.weight_bytes += static_cast<double>(weight->byte_size());
   }
 }
 
@@ -94,13 +89,12 @@ ModelSummary summarize_pipeline(const PipelineDefinition& pipeline, const Sample
   }
   const std::vector<Graph> sized = pipeline.infer_stages(summary.input_shapes);
 
-  std::map<std::string, OperatorSummary> operators;
+  OperatorCounts operators;
   for (size_t i = 0; i < sized.size(); ++i) {
     count_operators(sized[i], operators);
-    for (const WeightPtr& weight : weights_of(pipeline.stages[i]->graph)) {
-      summary.parameters += static_cast<double>(weight->size());
-      summary.weight_bytes += static_cast<double>(weight->byte_size());
-    }
+    const ModelDefinition& stage = *pipeline.stages[i];
+    add_weight_totals(stage.graph, summary);
+    for (const auto& function : stage.header.functions) add_weight_totals(*function->body, summary);
   }
   for (const auto& [name, entry] : operators) {
     summary.operators.push_back(entry);

@@ -10,6 +10,7 @@ import sys
 import ml_dtypes
 import numpy as np
 import onnx
+import onnx.parser
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
@@ -168,6 +169,49 @@ def test_subgraphs_are_listed_under_their_nodes():
     wave, _ = choice["subgraphs"]["then_branch"]
     assert wave["outputs"] == [{"name": "wave", "type": "float32", "shape": [2]}]
     assert "then_branch:" in repr(report)
+
+
+CONTROL_FLOW = """
+<ir_version: 10, opset_import: ["" : 17]>
+main (float[5, 4] x, float[4, 4] w, bool flag, int64 n) => (float[5, 4] y)
+<int64 three = {{3}}, int64 endless = {{9223372036854775807}}, bool no = {{0}}> {{ y = {} }}
+"""
+BRANCHES = """<
+then_branch = a () => (float[5, 4] twice) { once = MatMul(x, w) twice = MatMul(once, w) },
+else_branch = b () => (float[5, 4] product) { product = MatMul(x, w) }>"""
+LOOP = """<body = round (int64 i, bool go, float[5, 4] state) => (bool more, float[5, 4] next) {
+more = Identity(go) next = MatMul(state, w) }>"""
+SCAN = """<num_scan_inputs = 1, scan_input_axes = [-1],
+body = step (float[5, 4] state, float[5] item) => (float[5, 4] next) { next = MatMul(state, w) }>"""
+
+
+@pytest.mark.parametrize(
+    ("node", "products"),
+    [
+        (f"If (flag) {BRANCHES}", 2),
+        (f"If (no) {BRANCHES}", 1),
+        (f"Loop (three, flag, x) {LOOP}", 3),
+        (f"Loop (n, flag, x) {LOOP}", 1),
+        (f"Loop (endless, flag, x) {LOOP}", 1),
+        (f"Scan (x, x) {SCAN}", 4),
+    ],
+    ids=["if", "settled_if", "for", "given_count", "while", "scan"],
+)
+def test_subgraphs_cost_as_often_as_they_run(node, products):
+    report = kerf.info(onnx.parser.parse_model(CONTROL_FLOW.format(node)))
+    flops = {entry["name"]: entry["flops"] for entry in report["operators"]}
+    assert flops["MatMul"] == products * 2 * 5 * 4 * 4
+    assert report["flops"] == sum(flops.values())
+
+
+def test_the_weights_of_functions_are_parameters():
+    model = onnx.parser.parse_model("""
+        <ir_version: 10, opset_import: ["" : 17, "my" : 1]>
+        main (float[3] x) => (float[3] y) { y = my.Shift(x) }
+        <domain: "my", opset_import: ["" : 17]>
+        Shift (a) => (b) { step = Constant <value = float[3] {1, 2, 3}> () b = Add(a, step) }""")
+    report = kerf.info(model)
+    assert (report["parameters"], report["weight_bytes"]) == (3, 12)
 
 
 @pytest.mark.parametrize("padding", range(4))
