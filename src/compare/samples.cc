@@ -47,6 +47,9 @@ void check_names(const std::vector<TensorInfo>& inputs, const SampleOptions& opt
   }
 }
 
+/// Whether its name ties it to other axes, as a placeholder such as "?" does not.
+bool shares_size(const Dimension& axis) { return !to_dimension(to_dim(axis)).name.empty(); }
+
 struct OpenSizes {
   int64_t batch;
   int64_t size;
@@ -87,7 +90,9 @@ class ShapeChooser {
       for (const Dimension& dimension : *input.shape) {
         const int64_t open =
             shape.empty() ? sizes.batch : sizes.size + sizes.step * (std::ssize(shape) % 2);
-        const bool is_named = !dimension.size && !dimension.name.empty();
+        // The user may give a size even for a placeholder.
+        const bool is_named =
+            shares_size(dimension) || (!dimension.size && dims.contains(dimension.name));
         shape.push_back(is_named ? dims.emplace(dimension.name, open).first->second
                                  : dimension.size.value_or(open));
       }
@@ -101,8 +106,10 @@ class ShapeChooser {
     check_input(input, type, shape);
     fixed_[input.name] = shape;
     if (!input.shape) return;
-    for (size_t axis = 0; axis < shape.size(); ++axis)
-      dims_.emplace((*input.shape)[axis].name, shape[axis]);
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      const Dimension& dimension = (*input.shape)[axis];
+      if (shares_size(dimension)) dims_.emplace(dimension.name, shape[axis]);
+    }
   }
 
   std::vector<TensorInfo> inputs_;

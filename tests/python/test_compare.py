@@ -133,3 +133,13 @@ def test_the_command(cli, tmp_path):
     assert "differ" in cli("compare", a, b, status=1)
     for wrong in [a], [a, b, "--expect", y], [a, b, "--tolerance", "-1"]:
         cli("compare", *wrong, status=2)
+
+
+@pytest.mark.parametrize("placeholder", ["?", "None"])
+def test_a_placeholder_does_not_tie_axes_together(placeholder):
+    g = Graph()
+    x = g.input(g.floats(1, 3, 4, 4), [placeholder, 3, placeholder, placeholder])
+    model = g.model(g.Relu(x), g.Relu(g.input(g.floats(1), [placeholder])))
+    assert kerf.compare(model, model)["input_shapes"] == {"x0": [2, 3, 16, 16], "x1": [2]}
+    assert kerf.info(model, shapes={"x1": [7]})["input_shapes"]["x0"] == [1, 3, 1, 1]
+    assert kerf.info(model, dims={placeholder: 5})["input_shapes"]["x0"] == [5, 3, 5, 5]
