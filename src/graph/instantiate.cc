@@ -19,6 +19,7 @@ class Instantiation {
 
   Graph copy(const Graph& source) const {
     Graph graph;
+    graph.name = source.name;
     for (const Value& value : source.values()) {
       Value* twin = graph.value(value.name());
       twin->initializer = value.initializer;

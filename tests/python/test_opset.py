@@ -225,3 +225,16 @@ def test_an_input_with_a_default_is_no_constant():
 def test_no_such_opset(classifier, opset):
     with pytest.raises(kerf.Error, match="opset"):
         kerf.load(classifier, target_opset=opset)
+
+
+def test_subgraphs_of_an_inlined_function_keep_their_names():
+    model = parser.parse_model("""
+        <ir_version: 10, opset_import: ["" : 17, "my" : 1]>
+        main (float[3] x, bool flag) => (float[3] y) { y = my.Choose(x, flag) }
+        <domain: "my", opset_import: ["" : 17]>
+        Choose (a, c) => (b) { b = If (c) <
+            then_branch = up () => (float[3] p) { p = Abs(a) },
+            else_branch = down () => (float[3] q) { q = Neg(a) }> }""")
+    lowered = kerf.convert(model, opset=13).to_proto()
+    assert [attribute.g.name for attribute in lowered.graph.node[0].attribute] == ["up", "down"]
+    onnx.checker.check_model(lowered, full_check=True)
