@@ -51,14 +51,20 @@ void merge_header(const ModelHeader& stage, ModelHeader& whole) {
 /// known which of them the pipeline's inputs and outputs are.
 class GraphMerger {
  public:
+  explicit GraphMerger(const PipelineDefinition& pipeline) : pipeline_(pipeline) {}
+
   void add(const Graph& stage) {
     twins_ = {{nullptr, nullptr}};
     for (const Value& value : stage.values()) {
-      if (value.initializer) {
+      // The pipeline may take an input for which a stage has a default.
+      const bool is_given =
+          value.is_input() && std::ranges::count(pipeline_.inputs, value.name()) > 0;
+      if (value.initializer && !is_given) {
         add_weight(value);
       } else if (value.is_input()) {
         Value*& passed = passed_[value.name()];
         twins_[&value] = passed = passed ? passed : make_twin(value);
+        if (is_given) passed->initializer = nullptr;
       }
     }
     const std::vector<const Node*> varying = splitting::varying_nodes(stage, stage.outputs());
@@ -73,10 +79,10 @@ class GraphMerger {
     for (const Value* output : stage.outputs()) passed_[output->name()] = twins_.at(output);
   }
 
-  Graph finish(const PipelineDefinition& pipeline) {
-    std::vector<Value*> inputs = passed(pipeline.inputs);
+  Graph finish() {
+    std::vector<Value*> inputs = passed(pipeline_.inputs);
     inputs.insert(inputs.end(), defaults_.begin(), defaults_.end());
-    const std::vector<Value*> outputs = passed(pipeline.outputs);
+    const std::vector<Value*> outputs = passed(pipeline_.outputs);
     std::unordered_set<const Value*> interface(inputs.begin(), inputs.end());
     interface.insert(outputs.begin(), outputs.end());
     const auto claims_name = [&](const Value* value) { return interface.contains(value); };
@@ -158,6 +164,7 @@ class GraphMerger {
     return false;
   }
 
+  const PipelineDefinition& pipeline_;
   Graph graph_;
   /// For the stage that is being added.
   std::unordered_map<const Value*, Value*> twins_;
@@ -186,15 +193,14 @@ std::vector<ModelPtr> in_one_opset(std::vector<ModelPtr> stages) {
 ModelDefinition merge_stages(const PipelineDefinition& pipeline) {
   const std::vector<ModelPtr> stages = in_one_opset(pipeline.stages);
   ModelDefinition whole{.header = stages.front()->header, .graph = {}};
-  GraphMerger merger;
+  GraphMerger merger(pipeline);
   for (const ModelPtr& stage : stages) {
     if (&stage != &stages.front()) merge_header(stage->header, whole.header);
     merger.add(stage->graph);
   }
   std::erase_if(whole.header.metadata,
                 [](const MetadataEntry& entry) { return entry.key == kDeviceKey; });
-  whole.graph =
-      with_valid_scopes(merger.finish(pipeline), {GraphPlace::Kind::Main, whole.header.opsets});
+  whole.graph = with_valid_scopes(merger.finish(), {GraphPlace::Kind::Main, whole.header.opsets});
   splitting::name_nodes_apart(whole.graph);
 
   const Graph& first = stages.front()->graph;

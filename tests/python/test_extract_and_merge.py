@@ -194,3 +194,17 @@ def test_a_function_with_a_nan_is_the_same_in_every_stage(tmp_path):
     model.functions.append(helper.make_function("my", "Fill", ["a"], ["b"], parts, opsets))
     kerf.split(model, tmp_path, parts=2)
     assert len(kerf.merge(tmp_path).to_proto().functions) == 1
+
+
+def test_an_input_of_the_pipeline_takes_the_place_of_a_default(tmp_path):
+    g = Graph()
+    model = g.model(g.Add(g.input(g.floats(4)), g.floats(4), name="y"))
+    model.graph.input.append(declared("w0", shape=[4]))
+    onnx.save(model, tmp_path / "stage.onnx")
+    stage = {"file": "stage.onnx", "inputs": ["x0"], "outputs": ["y"]}
+    pipeline = {"format": 1, "inputs": ["x0", "w0"], "outputs": ["y"], "stages": [stage]}
+    (tmp_path / "pipeline.json").write_text(json.dumps(pipeline))
+    merged = oracle(kerf.merge(tmp_path).to_proto())
+    assert [value.name for value in merged.get_inputs()] == ["x0", "w0"]
+    feed = g.feed | {"w0": g.floats(4)}
+    assert_agree([feed["x0"] + feed["w0"]], merged.run(None, feed))
