@@ -41,6 +41,11 @@ TensorInfo parse_output_shape(std::string_view text) {
     }
     sizes.erase(0, colon + 1);
   }
+  // Other parentheses belong to the name of an axis, as in "(height+1)/2".
+  if (sizes.starts_with('(') && sizes.find(')') + 1 == sizes.size()) {
+    sizes.front() = ' ';
+    sizes.back() = ' ';
+  }
   // The name of an axis may have an x, where commas or brackets show that it separates nothing.
   const std::string_view separators = sizes.find_first_of(",[") == std::string::npos ? "xX" : ",[]";
   std::ranges::replace_if(

@@ -86,6 +86,7 @@ def mystery():
         ({"node_hidden": [-1, 7]}, "float32", [7, None]),
         ({"hidden": "int64:max_length,7"}, "int64", [7, "max_length"]),
         ({"turned": "7x2"}, "float32", [7, 2]),
+        ({"turned": "(7, 2)"}, "float32", [7, 2]),
     ],
 )
 def test_shapes_that_cannot_be_inferred_are_given(mystery, given, dtype, shape):
