@@ -52,8 +52,11 @@ bool survives_start(pid_t process) {
 /// `command` is words without quoting. The file takes the place of a "%s", or else comes last.
 bool start(std::string_view command, const std::string& file) {
   std::vector<std::string> words;
-  for (const std::string_view word : split_text(command, ' '))
-    words.emplace_back(word == "%s" ? file : word);
+  for (const std::string_view text : split_text(command, ' ')) {
+    std::string& word = words.emplace_back(text);
+    if (const size_t place = word.find("%s"); place != std::string::npos)
+      word.replace(place, 2, file);
+  }
   if (words.empty()) return false;
   if (command.find("%s") == std::string_view::npos) words.push_back(file);
   std::vector<char*> arguments;
@@ -77,7 +80,13 @@ bool start(std::string_view command, const std::string& file) {
 }  // namespace
 
 std::filesystem::path make_private_folder(std::string_view prefix) {
-  const std::filesystem::path parent = absolute(std::filesystem::temp_directory_path());
+  std::error_code error;
+  const std::filesystem::path folder = std::filesystem::temp_directory_path(error);
+  if (error) {
+    fail(ErrorCode::File, "there is no folder for temporary files: {}; set TMPDIR to one",
+         error.message());
+  }
+  const std::filesystem::path parent = absolute(folder);
   std::string name = (parent / prefix).string() + "XXXXXX";
   if (!mkdtemp(name.data())) {
     fail(ErrorCode::File, "cannot make a folder in {}: {}; set TMPDIR to another one",

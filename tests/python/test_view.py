@@ -140,6 +140,17 @@ def test_opens_a_browser_without_an_output(cli, classifier, own_browser):
     assert kerf.view(classifier).html == own_browser.read_text()
 
 
+def test_the_page_may_be_part_of_an_argument(cli, classifier, own_browser, monkeypatch):
+    monkeypatch.setenv("BROWSER", f"dd if=%s of={own_browser}")
+    cli("view", classifier)
+    assert data_of(own_browser.read_text())["title"] == "classifier.onnx"
+
+
+def test_a_missing_temporary_folder_is_explained(cli, classifier, own_browser, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(own_browser.parent / "absent"))
+    assert "set TMPDIR" in cli("view", classifier, status=1)
+
+
 def test_names_the_page_if_no_browser_starts(cli, classifier, own_browser, monkeypatch):
     monkeypatch.setenv("BROWSER", "false")
     message = cli("view", classifier, status=1)
