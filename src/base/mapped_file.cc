@@ -195,7 +195,7 @@ void MappedFile::Reader::copy(std::string_view part, void* out) const {
     if (count < 0 && errno == EINTR) continue;
     if (count <= 0) {
       fail(ErrorCode::File, "cannot read {}: {}", quote(file_.path_.string()),
-           count == 0 ? "it has been cut short since it was opened"
+           count == 0 ? "it has been cut short since it was opened; open it again"
                       : std::generic_category().message(errno));
     }
     part.remove_prefix(static_cast<size_t>(count));

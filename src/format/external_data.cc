@@ -14,8 +14,8 @@ size_t number_entry(const std::map<std::string, std::string>& entries, const std
   const std::string& text = found->second;
   size_t value = 0;
   if (!parse_number(text, value)) {
-    fail(ErrorCode::InvalidModel, "its external {} is {}, which is no byte count", key,
-         quote(text));
+    fail(ErrorCode::InvalidModel,
+         "its external {} is {}, which is no byte count; export the model again", key, quote(text));
   }
   return value;
 }
@@ -25,13 +25,16 @@ size_t number_entry(const std::map<std::string, std::string>& entries, const std
 Bytes ExternalData::locate(const std::map<std::string, std::string>& entries, size_t size) {
   const auto location = entries.find("location");
   if (location == entries.end()) {
-    fail(ErrorCode::InvalidModel, "its data is external, but no file is named");
+    fail(ErrorCode::InvalidModel,
+         "its data is external, but no file is named; export the model again");
   }
   const Bytes& whole = file(location->second);
   const size_t offset = number_entry(entries, "offset", 0);
   const size_t length = number_entry(entries, "length", size);
   if (length != size && length != 0) {
-    fail(ErrorCode::InvalidModel, "its type and shape take {} bytes, but its external length is {}",
+    fail(ErrorCode::InvalidModel,
+         "its type and shape take {} bytes, but its external length is {}; export the "
+         "model again",
          size, length);
   }
   if (offset > whole.size() || size > whole.size() - offset) {

@@ -102,7 +102,8 @@ Tensor encode_strings(const Tensor& strings) {
   for (const std::string_view text : strings.values<std::string_view>()) {
     const std::optional<std::u32string> codes = decode_utf8(text);
     if (!codes)
-      fail(ErrorCode::Unsupported, "NumPy's files cannot hold {}, which is not UTF-8", quote(text));
+      fail(ErrorCode::Unsupported,
+           "NumPy's files cannot hold {}, which is not UTF-8; fetch another tensor", quote(text));
     length = std::max(length, texts.emplace_back(*codes).size());
   }
   std::vector<uint32_t> codes;
@@ -142,7 +143,8 @@ Tensor read_npy(const Bytes& file) {
     shape.push_back(std::max<int64_t>(characters[0], 1));
   }
   if (byte_count(type->type, shape) > rest.size()) {
-    fail(ErrorCode::InvalidInput, "it is truncated: the shape {} takes {} bytes, and it has {}",
+    fail(ErrorCode::InvalidInput,
+         "it is truncated: the shape {} takes {} bytes, and it has {}; copy or save it again",
          format_shape(shape), byte_count(type->type, shape), rest.size());
   }
   const Tensor tensor = to_native(

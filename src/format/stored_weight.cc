@@ -102,7 +102,9 @@ void check_size(ElementType type, const Shape& shape, const StoredWeight::Record
          format_shape(shape), present);
   }
   if (bit_width(type) == 0) {
-    fail(ErrorCode::Unsupported, "its element type is number {}, which Kerf does not know",
+    fail(ErrorCode::Unsupported,
+         "its element type is number {}, which Kerf does not know; upgrade Kerf, or export "
+         "the model with another type",
          static_cast<int>(type));
   }
   const size_t needed = stored_byte_count(type, shape);
@@ -201,7 +203,8 @@ std::shared_ptr<const StoredWeight> StoredWeight::read_sparse(const Bytes& messa
     }
   }
   if (!record.values || !record.indices) {
-    fail(ErrorCode::InvalidModel, "a sparse tensor lacks its values or its indices");
+    fail(ErrorCode::InvalidModel,
+         "a sparse tensor lacks its values or its indices; export the model again");
   }
   record.name = record.values->record().name;
   const ElementType type = record.values->type();
@@ -209,20 +212,18 @@ std::shared_ptr<const StoredWeight> StoredWeight::read_sparse(const Bytes& messa
 }
 
 Tensor StoredWeight::unaligned_values() const {
-  return with_context([&] { return "tensor " + quote(record_.name); },
-                      [&] {
-                        if (record_.encoding == Encoding::Damaged)
-                          fail(ErrorCode::InvalidModel, "its data is damaged");
-                        if (raw_elements()) return values_of(record_.elements);
-                        if (const MappedFile* file = record_.message.file())
-                          file->require_unchanged();
-                        if (record_.encoding == Encoding::Typed) return decode_typed();
-                        if (record_.encoding == Encoding::Sparse) return decode_sparse();
-                        if (is_sub_byte(type()))
-                          return unpack_bits(type(), shape(), record_.elements.data());
-                        return Tensor::borrow(type(), shape(), record_.elements.data(),
-                                              record_.elements.owner());
-                      });
+  return with_context(
+      [&] { return "tensor " + quote(record_.name); },
+      [&] {
+        if (record_.encoding == Encoding::Damaged)
+          fail(ErrorCode::InvalidModel, "its data is damaged; export the model again");
+        if (raw_elements()) return values_of(record_.elements);
+        if (const MappedFile* file = record_.message.file()) file->require_unchanged();
+        if (record_.encoding == Encoding::Typed) return decode_typed();
+        if (record_.encoding == Encoding::Sparse) return decode_sparse();
+        if (is_sub_byte(type())) return unpack_bits(type(), shape(), record_.elements.data());
+        return Tensor::borrow(type(), shape(), record_.elements.data(), record_.elements.owner());
+      });
 }
 
 const Bytes* StoredWeight::raw_elements() const {
@@ -270,14 +271,16 @@ std::vector<size_t> StoredWeight::sparse_offsets() const {
   const bool is_flat = record_.indices->shape().size() == 1;
   const Shape extents = is_flat ? Shape{static_cast<int64_t>(size())} : shape();
   if (indices.size() != offsets.size() * extents.size()) {
-    fail(ErrorCode::InvalidModel, "it has {} values, but its indices have the shape {}",
+    fail(ErrorCode::InvalidModel,
+         "it has {} values, but its indices have the shape {}; export the model again",
          offsets.size(), format_shape(record_.indices->shape()));
   }
   for (size_t i = 0; i < offsets.size(); ++i) {
     for (size_t axis = 0; axis < extents.size(); ++axis) {
       const int64_t index = indices[i * extents.size() + axis];
       if (index < 0 || index >= extents[axis]) {
-        fail(ErrorCode::InvalidModel, "its index {} is outside its shape {}", index,
+        fail(ErrorCode::InvalidModel,
+             "its index {} is outside its shape {}; export the model again", index,
              format_shape(shape()));
       }
       offsets[i] = offsets[i] * static_cast<size_t>(extents[axis]) + static_cast<size_t>(index);

@@ -67,7 +67,8 @@ void read_tensor_type(std::string_view message, TensorInfo& info) {
 TensorInfo read_type(std::string_view message, int depth = 0) {
   constexpr int kDeepestType = 16;
   if (depth > kDeepestType)
-    fail(ErrorCode::Unsupported, "a type is nested more than {} deep", kDeepestType);
+    fail(ErrorCode::Unsupported,
+         "a type is nested more than {} deep; export the model with flatter types", kDeepestType);
   TensorInfo info;
   const auto add_part = [&](std::string_view type) {
     info.parts.push_back(read_type(type, depth + 1));

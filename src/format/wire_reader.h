@@ -9,8 +9,10 @@
 #include "base/fail.h"
 
 // protozero would otherwise abort on a field of the wrong wire type, or return garbage.
-#define protozero_assert(condition) \
-  ((condition) ? void() : ::kerf::fail(::kerf::ErrorCode::InvalidModel, "a field is malformed"))
+#define protozero_assert(condition)                            \
+  ((condition) ? void()                                        \
+               : ::kerf::fail(::kerf::ErrorCode::InvalidModel, \
+                              "a field is malformed; download or export the file again"))
 #include <protozero/pbf_reader.hpp>
 
 namespace kerf {

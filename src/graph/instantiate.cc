@@ -47,7 +47,8 @@ class Instantiation {
       }
       if (std::ranges::count(captures, nullptr) > 0) {
         fail(ErrorCode::Unsupported,
-             "a graph that is passed to a function reads tensors from outside");
+             "a graph that is passed to a function reads tensors from outside; export the model "
+             "without functions");
       }
       graph.append(std::move(operation), twins(node.inputs()), twins(node.outputs()), captures);
     }
