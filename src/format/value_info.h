@@ -13,7 +13,8 @@ Declaration read_value_info(std::string_view message);
 /// Whether a tensor was declared with a size below 0, which is read as an open one.
 bool has_negative_size(const Declaration& declaration);
 
-/// Declares another type or shape. The declaration's documentation and metadata stay.
+/// Declares another type or shape, of a tensor or a sequence of tensors: no map or optional is
+/// written. The declaration's documentation and metadata stay.
 void set_declared(Value& value, TensorInfo info);
 
 /// Drops the second declarations of values, which are kept as read, and would go stale.

@@ -7,6 +7,7 @@
 
 namespace kerf::splitting {
 
+/// What `extract` and `merge` say of the model that they give.
 ModelReport report_model(const ModelPtr& model, Verification verification = {});
 
 /// The narrowest place in each tenth of the model's compute.
