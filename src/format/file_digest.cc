@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <future>
+#include <utility>
 #include <vector>
 
 #include "base/mapped_file.h"
@@ -14,6 +15,8 @@ namespace {
 /// It stays in a core's cache between being read and being hashed.
 constexpr size_t kPieceBytes = size_t{256} << 10;
 constexpr size_t kBlockBytes = size_t{2} << 20;
+
+thread_local ReadingProgress* reading_progress = nullptr;
 
 /// Gathers bytes into blocks of whole pages, and writes each on another thread.
 class BlockWriter {
@@ -68,8 +71,24 @@ void read_in_pieces(const Bytes& contents, ByteSink sink) {
     const std::string_view piece = contents.view().substr(done, kPieceBytes);
     reader.copy(piece, buffer.data());
     sink({buffer.data(), piece.size()});
+    if (reading_progress) reading_progress->advance(piece.size());
   }
   contents.file()->require_unchanged();
+}
+
+ReadingProgress::ReadingProgress(const Progress& progress, std::string_view task,
+                                 size_t total_bytes)
+    : progress_(progress),
+      task_(task),
+      total_bytes_(total_bytes),
+      outer_(std::exchange(reading_progress, this)) {}
+
+ReadingProgress::~ReadingProgress() { reading_progress = outer_; }
+
+void ReadingProgress::advance(size_t bytes) {
+  if (!progress_ || read_bytes_ == total_bytes_) return;
+  read_bytes_ = std::min(read_bytes_ + bytes, total_bytes_);
+  progress_(task_, static_cast<double>(read_bytes_) / static_cast<double>(total_bytes_));
 }
 
 std::string digest_of(const Bytes& contents, Digest::Algorithm algorithm) {
