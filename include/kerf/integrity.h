@@ -8,6 +8,7 @@
 
 #include "kerf/model.h"
 #include "kerf/trust.h"
+#include "kerf/verification.h"
 
 namespace kerf {
 
@@ -30,7 +31,8 @@ struct SealReport {
 /// Writes `<path>.sha256`, which lists a model with its external data, or all of a pipeline, as
 /// sha256sum does. With an Ed25519 key in PEM form, it signs that in `<path>.sha256.sig`.
 KERF_API SealReport seal(const std::filesystem::path& path,
-                         const std::optional<std::string>& private_key = {});
+                         const std::optional<std::string>& private_key = {},
+                         const Progress& progress = {});
 
 /// With none of these, the seal beside the model is checked, or else a pipeline's own digests.
 struct SealCheck {
@@ -48,7 +50,8 @@ struct IntegrityReport {
 };
 
 /// Throws a Mismatch that names each file which differs, with both digests.
-KERF_API IntegrityReport verify(const std::filesystem::path& path, const SealCheck& check = {});
+KERF_API IntegrityReport verify(const std::filesystem::path& path, const SealCheck& check = {},
+                                const Progress& progress = {});
 
 struct SaveOptions {
   /// Entries to add or to replace.
@@ -72,13 +75,14 @@ KERF_API void generate_secret_key(const std::filesystem::path& path);
 /// Writes a model with its external data, or a whole pipeline, as one encrypted file. `secret` is
 /// as in Trust. Whatever opens a model opens that file too.
 KERF_API void encrypt(const std::filesystem::path& path, const std::filesystem::path& output,
-                      const std::optional<std::string>& secret = {});
+                      const std::optional<std::string>& secret = {}, const Progress& progress = {});
 
 /// Restores a model as `output`, with its external data beside it, or a pipeline in the folder
 /// `output`. Nothing appears unless all is authentic. Returns the files.
 KERF_API std::vector<std::filesystem::path> decrypt(const std::filesystem::path& path,
                                                     const std::filesystem::path& output,
-                                                    const std::optional<std::string>& secret = {});
+                                                    const std::optional<std::string>& secret = {},
+                                                    const Progress& progress = {});
 
 KERF_API std::string to_text(const SealReport& report);
 KERF_API std::string to_json(const SealReport& report);

@@ -2,11 +2,12 @@
 
 #include "api/guard.h"
 #include "base/atomic_file.h"
-#include "format/digest.h"
+#include "format/file_digest.h"
 #include "format/onnx_writer.h"
 #include "graph/edit.h"
 #include "integrity/encrypted_model.h"
 #include "integrity/keys.h"
+#include "integrity/model_files.h"
 #include "integrity/seal.h"
 #include "integrity/signature.h"
 
@@ -14,12 +15,36 @@ namespace kerf {
 
 namespace fs = std::filesystem;
 
-SealReport seal(const fs::path& path, const std::optional<std::string>& private_key) {
-  return guarded([&] { return write_seal(path, private_key); });
+namespace {
+
+/// Follows one pass over all the files of a model.
+ReadingProgress follow_reading(const fs::path& path, std::string_view task,
+                               const Progress& progress) {
+  size_t bytes = 0;
+  try {
+    if (progress) {
+      for (const NamedFile& file : files_of_model(path)) bytes += file.contents.size();
+    }
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): if it matters, the work reports it.
+  }
+  return {progress, task, bytes};
 }
 
-IntegrityReport verify(const fs::path& path, const SealCheck& check) {
-  return guarded([&] { return check_seal(path, check); });
+}  // namespace
+
+SealReport seal(const fs::path& path, const std::optional<std::string>& private_key,
+                const Progress& progress) {
+  return guarded([&] {
+    const ReadingProgress reading = follow_reading(path, "Sealing", progress);
+    return write_seal(path, private_key);
+  });
+}
+
+IntegrityReport verify(const fs::path& path, const SealCheck& check, const Progress& progress) {
+  return guarded([&] {
+    const ReadingProgress reading = follow_reading(path, "Verifying", progress);
+    return check_seal(path, check);
+  });
 }
 
 std::optional<std::string> save(const Model& model, const fs::path& path,
@@ -63,14 +88,18 @@ void generate_secret_key(const fs::path& path) {
   guarded([&] { write_private_file(path, to_hexadecimal(random_bytes(32)) + "\n"); });
 }
 
-void encrypt(const fs::path& path, const fs::path& output,
-             const std::optional<std::string>& secret) {
-  guarded([&] { write_encrypted(path, output, resolve_secret(secret)); });
+void encrypt(const fs::path& path, const fs::path& output, const std::optional<std::string>& secret,
+             const Progress& progress) {
+  guarded([&] {
+    const ReadingProgress reading = follow_reading(path, "Encrypting", progress);
+    write_encrypted(path, output, resolve_secret(secret));
+  });
 }
 
 std::vector<fs::path> decrypt(const fs::path& path, const fs::path& output,
-                              const std::optional<std::string>& secret) {
+                              const std::optional<std::string>& secret, const Progress& progress) {
   return guarded([&] {
+    const ReadingProgress reading = follow_reading(path, "Decrypting", progress);
     return with_context([&] { return "cannot decrypt " + quote(path.string()); },
                         [&] { return write_decrypted(path, output, resolve_secret(secret)); });
   });
