@@ -33,7 +33,7 @@ KERF_API CheckReport check(const Pipeline& model);
 
 /// The same for what Pipeline::open() takes. It also lists the faults that keep a model from being
 /// opened, and throws only if there is no such file.
-KERF_API CheckReport check(const std::filesystem::path& path);
+KERF_API CheckReport check(const std::filesystem::path& path, const Trust& trust = {});
 
 KERF_API std::string to_text(const CheckReport& report);
 KERF_API std::string to_json(const CheckReport& report);

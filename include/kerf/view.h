@@ -17,6 +17,8 @@ struct ViewOptions {
   std::filesystem::path profile = {};
   /// Whether every weight is read once, for its statistics.
   bool has_statistics = true;
+  /// How to open the files. It counts only if view() is given a path.
+  Trust trust = {};
 };
 
 /// One HTML document that draws a model. It needs no other file and no network.

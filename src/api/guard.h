@@ -2,8 +2,8 @@
 
 #include <filesystem>
 #include <new>
-
 #include <type_traits>
+
 #include "base/fail.h"
 #include "base/stop.h"
 

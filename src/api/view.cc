@@ -1,11 +1,9 @@
 #include "kerf/view.h"
 
+#include "api/checking.h"
 #include "api/guard.h"
 #include "base/atomic_file.h"
 #include "base/browser.h"
-#include "format/onnx_reader.h"
-#include "integrity/trusted_files.h"
-#include "kerf/check.h"
 #include "pipeline/pipeline_file.h"
 #include "report/view/annotations.h"
 #include "report/view/diff_page.h"
@@ -63,16 +61,8 @@ Page view(const Pipeline& model, const ViewOptions& options) {
 
 Page view(const std::filesystem::path& path, const ViewOptions& options) {
   return guarded([&] {
-    const TrustedFiles files = trusted_files(path, {});
-    if (names_pipeline(files.main)) {
-      const Pipeline pipeline(std::make_shared<const PipelineDefinition>(
-          open_pipeline(files.main, false, files.source)));
-      return draw(*pipeline.definition(), path, check(pipeline), options);
-    }
-    ReadingFaults passed_over;
-    const auto model =
-        std::make_shared<const ModelDefinition>(read_onnx(files.main, &passed_over, files.source));
-    return draw(PipelineDefinition::of(model), path, check(path), options);
+    const SuspectModel model = read_despite_faults(path, options.trust);
+    return draw(model.pipeline, path, check_as_read(model, path), options);
   });
 }
 
