@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -140,6 +141,17 @@ def test_python_finds_the_library_without_importing_its_package(model_file):
     )
     printed = subprocess.check_output([sys.executable, "-c", script, model_file], text=True)
     assert printed == f"{BRIDGE} False\n"
+
+
+def test_the_wheels_command_finds_that_library_too(model_file, tmp_path):
+    root = Path(__file__).parents[2]
+    (tmp_path / "site/kerf/bin").mkdir(parents=True)
+    (tmp_path / "site/kerf/bin/kerf").symlink_to(BUILD / "kerf")
+    shutil.copy(root / "bindings/python/kerf/_vendors.py", tmp_path / "site/kerf")
+    shutil.copy(root / "packaging/wheel/_kerf_launcher.py", tmp_path / "site")
+    launcher = [sys.executable, "-c", "import _kerf_launcher; _kerf_launcher.main()"]
+    arguments = ["run", model_file, "--random", "--strict-providers", "--provider", BRIDGE]
+    subprocess.run([*launcher, *arguments], env={"PYTHONPATH": tmp_path / "site"}, check=True)
 
 
 def test_a_missing_provider_lists_those_that_the_library_has(model_file):

@@ -1,4 +1,7 @@
-"""Tells the providers that run on ONNX Runtime where its Python package has its library."""
+"""Tells the providers that run on ONNX Runtime where its Python package has its library.
+
+The wheel's `kerf` command imports this file by itself, so it imports nothing of Kerf.
+"""
 
 import importlib.util
 from collections.abc import Sequence
@@ -7,7 +10,7 @@ from pathlib import Path
 _OWN_PROVIDERS = ("cpu", "vulkan", "xnnpack")
 
 
-def _library_in_package() -> str | None:
+def library_in_package() -> str | None:
     """The package is not imported: that would load a second copy, in its extension module."""
     try:
         package = importlib.util.find_spec("onnxruntime")
@@ -29,7 +32,7 @@ def with_onnxruntime_library(
         for name in providers
         if name.removesuffix("ExecutionProvider").lower() not in _OWN_PROVIDERS
     ]
-    library = _library_in_package() if names else None
+    library = library_in_package() if names else None
     if library is None:
         return options
     return options | {name: {"python_library": library} | options.get(name, {}) for name in names}

@@ -16,6 +16,8 @@ namespace {
 constexpr int kOldestRelease = 12;
 constexpr const char* kDropInMarker = "KerfIsDropIn";
 constexpr const char* kLibraryVariable = "KERF_ONNXRUNTIME_LIBRARY";
+/// The wheel's `kerf` command sets it, where a Python session gives the option python_library.
+constexpr const char* kPackageVariable = "KERF_PYTHON_ONNXRUNTIME";
 
 }  // namespace
 
@@ -33,7 +35,8 @@ Library::Library(ProviderSettings& settings) {
 }
 
 void Library::find(ProviderSettings& settings) {
-  const std::string in_package = settings.take("python_library").value_or("");
+  const char* offered = std::getenv(kPackageVariable);
+  const std::string in_package = settings.take("python_library").value_or(offered ? offered : "");
   const char* variable = std::getenv(kLibraryVariable);
   bool has_met_drop_in = false;
   // No other library stands in for a real one that the user has named.
