@@ -18,7 +18,8 @@ class Bench final : public Command {
     arguments.flag("--random", is_random_,
                    "Make up the inputs that are not given, as is the default");
     arguments.integer("--runs", runs_, 1, "How many runs to time");
-    arguments.real("--seconds", seconds_, "How long to run, if --runs is not given (default 2)");
+    arguments.real("--seconds", "SECONDS", seconds_,
+                   "How long to run, if --runs is not given (default 2)");
     arguments.integer("--layers", layers_, 0,
                       "How many operators, layers and tensors to show (default 10)");
     session_.declare(arguments);
@@ -30,9 +31,8 @@ class Bench final : public Command {
 
   void run() override {
     BenchmarkOptions options{.session = session_.resolve(), .runs = runs_, .streams = streams_};
-    // A damaged stage is to be reported by its digest, and not by whatever reading it runs into.
-    const OpenOptions opening{.checks_digests = options.session.checks_digests};
-    options.samples = inputs_.resolve(Pipeline::open(model_.path, opening));
+    const OpenOptions opening{options.session.checks_digests, options.session.trust};
+    options.samples = inputs_.resolve([&] { return Pipeline::open(model_.path, opening); });
     options.seconds = seconds_.value_or(options.seconds);
     const BenchmarkReport report = benchmark(model_.path, options);
     print_warnings(report.warnings);

@@ -1,5 +1,6 @@
 #include <iostream>
 
+#include "progress_bar.h"
 #include "shared_arguments.h"
 
 namespace kerf::cli {
@@ -14,11 +15,14 @@ class Check final : public Command {
 
   void declare(Arguments& arguments) override {
     model_.declare(arguments);
+    secret_.declare(arguments);
     arguments.example("kerf check model.onnx");
   }
 
   void run() override {
-    const CheckReport report = check(model_.path);
+    const CheckReport report = with_progress("Checking", [&](const Progress& /*progress*/) {
+      return check(model_.path, secret_.resolve());
+    });
     std::cout << (model_.json ? to_json(report) : to_text(report)) << std::flush;
     if (!report.errors.empty())
       throw Error(ErrorCode::InvalidModel, "'" + model_.path + "' is not valid");
@@ -26,6 +30,7 @@ class Check final : public Command {
 
  private:
   ModelArguments model_;
+  SecretArgument secret_;
 };
 
 }  // namespace

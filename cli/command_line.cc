@@ -45,11 +45,11 @@ void Arguments::integer(const std::string& names, std::optional<int>& target, in
       ->check(CLI::Range(least, std::numeric_limits<int>::max()).description(""));
 }
 
-void Arguments::real(const std::string& names, std::optional<double>& target,
-                     const std::string& help) {
+void Arguments::real(const std::string& names, const std::string& value,
+                     std::optional<double>& target, const std::string& help) {
   app_.add_option_function<double>(
-          names, [&target](const double& value) { target = value; }, help)
-      ->type_name("X");
+          names, [&target](const double& number) { target = number; }, help)
+      ->type_name(value);
 }
 
 void Arguments::texts(const std::string& names, const std::string& value,
@@ -70,7 +70,8 @@ Command* parse_command_line(std::span<const std::unique_ptr<Command>> commands, 
   for (const std::unique_ptr<Command>& command : commands) {
     Arguments arguments(*app.add_subcommand(command->name(), command->summary()));
     command->declare(arguments);
-    arguments.real("--time-limit", command->time_limit, "Give up after this many seconds");
+    arguments.real("--time-limit", "SECONDS", command->time_limit,
+                   "Give up after this many seconds");
   }
   status = kExitUsage;
   try {

@@ -35,7 +35,8 @@ class Arguments {
                     std::optional<std::string>& target, const std::string& help);
   void integer(const std::string& names, std::optional<int>& target, int least,
                const std::string& help);
-  void real(const std::string& names, std::optional<double>& target, const std::string& help);
+  void real(const std::string& names, const std::string& value, std::optional<double>& target,
+            const std::string& help);
   /// It may be repeated.
   void texts(const std::string& names, const std::string& value, std::vector<std::string>& target,
              const std::string& help);

@@ -1,5 +1,6 @@
 #include <iostream>
 
+#include "progress_bar.h"
 #include "shared_arguments.h"
 
 namespace kerf::cli {
@@ -38,17 +39,20 @@ class CompareCommand final : public Command {
     arguments.optional_text("B", "PATH", second_, "What to hold against it (default: A again)");
     arguments.texts("--expect", "[NAME=]FILE", expected_,
                     "In place of B: A's expected results, from a .npy, .npz or .pb file");
-    arguments.real("--tolerance", options_.tolerance,
+    arguments.real("--tolerance", "X", options_.tolerance,
                    "The largest relative difference (default 1e-4, and 1e-2 for float16)");
     arguments.flag("--outputs-only", skips_search_,
                    "Do not look for the first tensor that differs");
     inputs_.declare_all(arguments);
+    arguments.flag("--random", is_random_,
+                   "Make up the inputs that are not given, as is the default");
     session_.declare(arguments);
     arguments.texts("--b-provider", "NAME,...", second_providers_, "Other providers for B");
     arguments.text("--b-opt-level", "none|basic|all", second_level_, "Another level for B");
     arguments.integer("--b-threads", second_threads_, 0, "Other threads for B");
     arguments.text("--b-memory", "SIZE", second_memory_, "Another memory budget for B");
     arguments.text("--b-precision", "fp32|bf16", second_precision_, "Another precision for B");
+    second_secret_.declare_second(arguments);
     arguments.flag("--json", json_, "Print JSON");
     arguments.example("kerf compare model.onnx half.onnx");
     arguments.example("kerf compare model.onnx -i image.npy --expect from_pytorch.npz");
@@ -66,12 +70,15 @@ class CompareCommand final : public Command {
     options_.session = session_.resolve();
     options_.second_session = second_session();
     options_.searches_inside = !skips_search_;
-    const Pipeline first = Pipeline::open(first_);
+    const Pipeline first = Pipeline::open(first_, {.trust = options_.session.trust});
     options_.samples = inputs_.resolve(first);
+    const Pipeline second =
+        second_.empty() ? first : Pipeline::open(second_, {.trust = second_secret_.resolve()});
 
-    const CompareReport report =
-        has_second ? compare(first, second_.empty() ? first : Pipeline::open(second_), options_)
-                   : compare(first, load_expected(expected_), options_);
+    const CompareReport report = with_progress("Comparing", [&](const Progress& /*progress*/) {
+      return has_second ? compare(first, second, options_)
+                        : compare(first, load_expected(expected_), options_);
+    });
     print_warnings(report.warnings);
     std::cout << (json_ ? to_json(report) : to_text(report)) << std::flush;
     if (!report.agree) throw Error(ErrorCode::Mismatch, "the results differ");
@@ -99,6 +106,8 @@ class CompareCommand final : public Command {
   std::optional<int> second_threads_;
   std::string second_memory_;
   std::string second_precision_;
+  SecretArgument second_secret_;
+  bool is_random_ = true;
   bool skips_search_ = false;
   bool json_ = false;
 };

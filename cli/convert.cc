@@ -1,7 +1,6 @@
-#include <iostream>
 #include <utility>
 
-#include "verify_arguments.h"
+#include "change_arguments.h"
 
 namespace kerf::cli {
 namespace {
@@ -14,8 +13,7 @@ class ConvertCommand final : public Command {
   }
 
   void declare(Arguments& arguments) override {
-    arguments.text("MODEL", "PATH", path_, "An ONNX model");
-    arguments.text("-o,--output", "PATH", output_, "Where the converted model goes");
+    change_.declare(arguments);
     arguments.integer("--opset", opset_, 1, "Move to this opset, up or down");
     arguments.flag("--fp16", options_.fp16, "Compute in float16 wherever that is safe");
     arguments.flag("--fp16-io", options_.fp16_io, "The same, with float16 inputs and outputs");
@@ -25,19 +23,17 @@ class ConvertCommand final : public Command {
     arguments.flag("--replace-resize", options_.replace_resize,
                    "Use ConvTranspose or DepthToSpace for Resize, where that is exact");
     arguments.flag("--infer-shapes", options_.infer_shapes, "Declare every inner tensor's shape");
-    arguments.flag("--external-data", moves_weights_out_, "Put the weights into OUTPUT.data");
+    arguments.flag("--external-data", moves_weights_out_, "Put the weights into OUT.data");
     arguments.flag("--embed-data,--no-external-data", moves_weights_in_,
                    "Put all the weights inside the model");
     arguments.texts("--meta", "KEY=VALUE", metadata_, "Set an entry of the metadata");
-    verify_.declare_all(arguments);
-    arguments.flag("--json", json_, "Print JSON");
+    verify_.declare(arguments);
     arguments.example("kerf convert model.onnx --opset 11 --fp16 -o small.onnx");
     arguments.example("kerf convert model.onnx -o small.onnx --shape images=1x3x320x320");
     arguments.example("kerf convert model.onnx -o any.onnx --dynamic images:0=batch --meta by=me");
   }
 
   void run() override {
-    if (output_.empty()) fail_on_usage("say where the result goes, with -o PATH");
     if (moves_weights_out_ && moves_weights_in_)
       fail_on_usage("give either --external-data or --embed-data");
     if (moves_weights_out_ || moves_weights_in_) options_.external_data = moves_weights_out_;
@@ -51,20 +47,17 @@ class ConvertCommand final : public Command {
         fail_on_usage("--meta is '" + entry + "'; write it as KEY=VALUE");
       options_.metadata[entry.substr(0, sign)] = entry.substr(sign + 1);
     }
-    const Model model = Model::load(path_);
-    options_.verify = verify_.resolve(model);
-    // Here --shape changes the model, and not only what it is tried with.
-    options_.shapes = std::exchange(options_.verify.samples.shapes, {});
-
-    const Conversion result = convert(model, options_);
-    result.model.save(output_);
-    std::cout << (json_ ? to_json(result.report)
-                        : to_text(result.report) + "Wrote " + printable(output_) + "\n");
+    const Model model = change_.load();
+    change_.deliver(with_progress("Converting", [&](const Progress& progress) {
+      options_.verify = verify_.resolve(model, progress);
+      // Here --shape changes the model, and not only what it is tried with.
+      options_.shapes = std::exchange(options_.verify.samples.shapes, {});
+      return convert(model, options_);
+    }));
   }
 
  private:
-  std::string path_;
-  std::string output_;
+  ChangeArguments change_;
   ConvertOptions options_;
   std::optional<int> opset_;
   std::vector<std::string> kept_;
@@ -73,7 +66,6 @@ class ConvertCommand final : public Command {
   VerifyArguments verify_;
   bool moves_weights_out_ = false;
   bool moves_weights_in_ = false;
-  bool json_ = false;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include <iostream>
 
+#include "progress_bar.h"
 #include "shared_arguments.h"
 
 namespace kerf::cli {
@@ -23,15 +24,17 @@ class Diff final : public Command {
     arguments.flag("--all", shows_all_, "Do not shorten long lists on a terminal");
     arguments.flag("--exit-code", fails_on_difference_,
                    "Exit with 1 if the structure or the weights differ");
+    first_secret_.declare(arguments);
+    second_secret_.declare_second(arguments);
     arguments.flag("--json", json_, "Print JSON");
     arguments.example("kerf diff model.onnx optimized.onnx");
     arguments.example("kerf diff model.onnx stages --exit-code");
   }
 
   void run() override {
-    const Pipeline first = Pipeline::open(first_);
-    const Pipeline second = Pipeline::open(second_);
-    const DiffReport report = output_.empty() ? diff(first, second) : draw(first, second);
+    const Pipeline first = Pipeline::open(first_, {.trust = first_secret_.resolve()});
+    const Pipeline second = Pipeline::open(second_, {.trust = second_secret_.resolve()});
+    const DiffReport report = find_differences(first, second);
     const bool is_shortened = !shows_all_ && TextWidth::current() > 0;
     std::cout << (json_ ? to_json(report)
                         : to_text(report, is_shortened ? kMostRowsOnTerminal : SIZE_MAX))
@@ -41,7 +44,10 @@ class Diff final : public Command {
   }
 
  private:
-  DiffReport draw(const Pipeline& first, const Pipeline& second) const {
+  /// Also saves the page, if one is asked for.
+  DiffReport find_differences(const Pipeline& first, const Pipeline& second) const {
+    const ProgressBar bar("Comparing");
+    if (output_.empty()) return diff(first, second);
     DiffView drawn = view_diff(first, second);
     drawn.page.save(output_);
     return std::move(drawn.report);
@@ -50,6 +56,8 @@ class Diff final : public Command {
   std::string first_;
   std::string second_;
   std::string output_;
+  SecretArgument first_secret_;
+  SecretArgument second_secret_;
   bool shows_all_ = false;
   bool fails_on_difference_ = false;
   bool json_ = false;

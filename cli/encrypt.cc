@@ -1,5 +1,6 @@
 #include <iostream>
 
+#include "progress_bar.h"
 #include "shared_arguments.h"
 
 namespace kerf::cli {
@@ -28,11 +29,14 @@ class CipherCommand final : public Command {
 
   void run() override {
     if (output_.empty()) fail_on_usage("say where the result goes, with -o OUT");
-    if (encrypts_) {
-      encrypt(path_, output_, key_.resolve());
-    } else {
-      decrypt(path_, output_, key_.resolve());
-    }
+    const std::optional<std::string> key = key_.resolve();
+    with_progress(encrypts_ ? "Encrypting" : "Decrypting", [&](const Progress& progress) {
+      if (encrypts_) {
+        encrypt(path_, output_, key, progress);
+      } else {
+        decrypt(path_, output_, key, progress);
+      }
+    });
     std::cout << "Wrote " << printable(output_) << '\n';
   }
 

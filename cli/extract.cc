@@ -1,5 +1,4 @@
-#include <iostream>
-
+#include "change_arguments.h"
 #include "cut_arguments.h"
 
 namespace kerf::cli {
@@ -11,39 +10,33 @@ class ExtractCommand final : public Command {
   std::string summary() const override { return "Take out the network between some tensors"; }
 
   void declare(Arguments& arguments) override {
-    arguments.text("MODEL", "PATH", path_, "An ONNX model");
-    arguments.text("-o,--output", "OUT", output_, "The file to write");
+    change_.declare(arguments);
     arguments.texts("--from", "NAME,...", from_, "The new inputs (default: the model's)");
     arguments.texts("--to", "NAME,...", to_, "The new outputs (default: the model's)");
     output_shapes_.declare(arguments);
-    verify_.declare_all(arguments);
-    arguments.flag("--json", json_, "Print JSON");
+    verify_.declare(arguments);
     arguments.example("kerf extract model.onnx --to c3,c4,c5 -o backbone.onnx");
   }
 
   void run() override {
-    if (output_.empty()) fail_on_usage("say where the result goes, with -o OUT");
-    if (std::error_code absent; std::filesystem::equivalent(path_, output_, absent))
+    if (change_.replaces_source())
       fail_on_usage("the part would replace the whole model; choose another name");
-    const Model model = Model::load(path_);
-    ExtractOptions options{.from = names_in(from_, model),
-                           .to = names_in(to_, model),
-                           .verify = verify_.resolve(model)};
-    options.output_shapes = output_shapes_.resolve(model, options.verify.samples);
-    const ModelResult result = extract(model, options);
-    result.model.save(output_);
-    std::cout << (json_ ? to_json(result.report)
-                        : to_text(result.report) + "Wrote " + printable(output_) + "\n");
+    const Model model = change_.load();
+    change_.deliver(with_progress("Extracting", [&](const Progress& progress) {
+      ExtractOptions options{.from = names_in(from_, model),
+                             .to = names_in(to_, model),
+                             .verify = verify_.resolve(model, progress)};
+      options.output_shapes = output_shapes_.resolve(model, options.verify.samples);
+      return extract(model, options);
+    }));
   }
 
  private:
-  std::string path_;
-  std::string output_;
+  ChangeArguments change_;
   std::vector<std::string> from_;
   std::vector<std::string> to_;
   OutputShapeArguments output_shapes_;
   VerifyArguments verify_;
-  bool json_ = false;
 };
 
 }  // namespace

@@ -20,13 +20,14 @@ class Info final : public Command {
         "Statistics of all weights, or of those whose names contain PATTERN or fit its * and ?");
     inputs_.declare_sizes(arguments);
     session_.declare_engine(arguments);
+    secret_.declare(arguments);
     arguments.example("kerf info model.onnx --dim batch=8 --nodes");
     arguments.example("kerf info model.onnx --weights '*attention*.bias'");
     arguments.example("kerf info model.onnx --provider vulkan,xnnpack");
   }
 
   void run() override {
-    const Pipeline model = Pipeline::open(model_.path);
+    const Pipeline model = Pipeline::open(model_.path, {.trust = secret_.resolve()});
     const ModelSummary summary = summarize(model, {.samples = inputs_.resolve(model),
                                                    .lists_nodes = lists_nodes_,
                                                    .session = session_.resolve(),
@@ -39,6 +40,7 @@ class Info final : public Command {
   ModelArguments model_;
   InputArguments inputs_;
   SessionArguments session_;
+  SecretArgument secret_;
   bool lists_nodes_ = false;
   std::optional<std::string> weights_;
 };

@@ -6,11 +6,14 @@
 
 namespace kerf::cli {
 
-void KeyArgument::declare(Arguments& arguments, const std::string& option,
-                          const std::string& help) {
+void KeyArgument::declare(Arguments& arguments, const std::string& option, const std::string& help,
+                          const std::string& alias) {
   option_ = option;
-  arguments.text(option, "FILE", file_, help);
-  arguments.text(option + "-env", "VARIABLE", variable_, "The same from the environment");
+  const auto names = [&](const std::string& suffix) {
+    return option + suffix + (alias.empty() ? "" : "," + alias + suffix);
+  };
+  arguments.text(names(""), "FILE", file_, help);
+  arguments.text(names("-env"), "VARIABLE", variable_, "The same from the environment");
 }
 
 std::optional<std::string> KeyArgument::resolve() const {

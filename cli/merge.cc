@@ -1,6 +1,4 @@
-#include <iostream>
-
-#include "verify_arguments.h"
+#include "change_arguments.h"
 
 namespace kerf::cli {
 namespace {
@@ -11,27 +9,21 @@ class MergeCommand final : public Command {
   std::string summary() const override { return "Join a pipeline's stages into one model"; }
 
   void declare(Arguments& arguments) override {
-    arguments.text("PIPELINE", "PATH", path_, "A split's folder or its pipeline.json");
-    arguments.text("-o,--output", "OUT", output_, "The file to write");
-    verify_.declare_all(arguments);
-    arguments.flag("--json", json_, "Print JSON");
+    change_.declare(arguments, "PIPELINE", "A split's folder or its pipeline.json");
+    verify_.declare(arguments);
     arguments.example("kerf merge stages -o model.onnx");
   }
 
   void run() override {
-    if (output_.empty()) fail_on_usage("say where the result goes, with -o OUT");
-    const Pipeline pipeline = Pipeline::open(path_);
-    const ModelResult result = merge(pipeline, verify_.resolve(pipeline));
-    result.model.save(output_);
-    std::cout << (json_ ? to_json(result.report)
-                        : to_text(result.report) + "Wrote " + printable(output_) + "\n");
+    const Pipeline pipeline = change_.open();
+    change_.deliver(with_progress("Merging", [&](const Progress& progress) {
+      return merge(pipeline, verify_.resolve(pipeline, progress));
+    }));
   }
 
  private:
-  std::string path_;
-  std::string output_;
+  ChangeArguments change_;
   VerifyArguments verify_;
-  bool json_ = false;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <iostream>
 #include <set>
 
+#include "progress_bar.h"
 #include "shared_arguments.h"
 
 namespace kerf::cli {
@@ -129,9 +130,13 @@ class Run final : public Command {
       add_input_file(files[read++].string(), session.inputs(), samples.given);
       return complete(session, samples);
     };
+    ProgressBar bar("Running");
+    const Progress progress = bar.progress();
     ResultStream stream = session.run_stream(read_next, {.outputs = names});
     std::vector<TensorSummary> summaries;
     for (size_t index = 0; index < files.size(); ++index) {
+      if (progress)
+        progress("Running", static_cast<double>(index) / static_cast<double>(files.size()));
       const std::string file = files[index].string();
       try {
         const std::vector<Tensor> results = stream.next().value();

@@ -1,5 +1,6 @@
 #include <iostream>
 
+#include "progress_bar.h"
 #include "shared_arguments.h"
 
 namespace kerf::cli {
@@ -19,7 +20,9 @@ class SealCommand final : public Command {
   }
 
   void run() override {
-    const SealReport report = seal(model_.path, key_.resolve());
+    const std::optional<std::string> key = key_.resolve();
+    const SealReport report = with_progress(
+        "Sealing", [&](const Progress& progress) { return seal(model_.path, key, progress); });
     std::cout << (model_.json ? to_json(report) : to_text(report));
   }
 

@@ -59,11 +59,19 @@ void InputArguments::declare_all(Arguments& arguments) {
 }
 
 SampleOptions InputArguments::resolve(const Pipeline& model) const {
-  const std::vector<TensorInfo> inputs = model.inputs();
+  return resolve([&] { return model; });
+}
+
+SampleOptions InputArguments::resolve(const std::function<Pipeline()>& open) const {
+  const bool are_named = std::ranges::all_of(
+      shapes_, [](const std::string& shape) { return shape.find('=', 1) != std::string::npos; });
+  const auto inputs = files_.empty() && are_named ? std::vector<TensorInfo>() : open().inputs();
   SampleOptions options{.seed = static_cast<uint64_t>(seed_.value_or(0))};
   for (const std::string& argument : files_) add_input_file(argument, inputs, options.given);
   for (const std::string& argument : shapes_) {
-    const auto [name, shape] = split_assignment(argument, inputs);
+    const size_t sign = argument.rfind('=');
+    const std::string name = sign == std::string::npos ? "" : argument.substr(0, sign);
+    const std::string shape = sign == std::string::npos ? argument : argument.substr(sign + 1);
     options.shapes[name.empty() ? only_input(inputs, shape) : name] = parse_shape(shape);
   }
   for (const std::string& argument : split_lists(dims_)) {
@@ -95,7 +103,7 @@ void SessionArguments::declare(Arguments& arguments) {
   arguments.text("--profile", "TRACE.json", profile_, "Save a trace, for ui.perfetto.dev");
   arguments.text("--sha256", "HEX", sha256_, "Refuse a model that has another digest");
   public_key_.declare(arguments, "--public-key", "Refuse a model whose seal this has not signed");
-  secret_.declare(arguments, "--key", "An encrypted model's key (default: the variable KERF_KEY)");
+  secret_.declare(arguments);
 }
 
 void SessionArguments::declare_stages(Arguments& arguments) {
@@ -115,7 +123,7 @@ SessionOptions SessionArguments::resolve() const {
                          .profile_file = profile_,
                          .one_stage_at_a_time = one_stage_at_a_time_,
                          .checks_digests = checks_digests_,
-                         .trust = {sha256_, public_key_.resolve(), secret_.resolve()},
+                         .trust = {sha256_, public_key_.resolve(), secret_.resolve().secret},
                          .precision = parse_precision(precision_),
                          .strict_providers = strict_providers_};
   for (const std::string& option : provider_options_) add_provider_option(option, options);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,9 +26,10 @@ class InputArguments {
   /// The sizes, and also files and the seed.
   void declare_all(Arguments& arguments);
 
-  bool is_empty() const { return files_.empty() && shapes_.empty() && dims_.empty(); }
   /// Reads the files. A value without `NAME=` is for the model's only input.
   SampleOptions resolve(const Pipeline& model) const;
+  /// The same for a model that is not open. It calls `open` only if it needs the inputs' names.
+  SampleOptions resolve(const std::function<Pipeline()>& open) const;
 
  private:
   std::vector<std::string> files_;
@@ -59,7 +61,7 @@ class SessionArguments {
   std::string profile_;
   std::optional<std::string> sha256_;
   KeyArgument public_key_;
-  KeyArgument secret_;
+  SecretArgument secret_;
   bool one_stage_at_a_time_ = false;
   bool checks_digests_ = false;
 };

@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "cut_arguments.h"
+#include "progress_bar.h"
 
 namespace kerf::cli {
 namespace {
@@ -48,7 +49,8 @@ class SplitCommand final : public Command {
     output_shapes_.declare(arguments);
     arguments.flag("--dry-run", is_dry_run_,
                    "Show the stages, their memory and the best cut points, and write nothing");
-    verify_.declare_all(arguments);
+    verify_.declare(arguments);
+    secret_.declare(arguments);
     arguments.flag("--json", json_, "Print JSON");
     arguments.example("kerf split model.onnx --parts 3 -o stages");
     arguments.example("kerf split model.onnx --at '/backbone/*' --fp16 1 -o stages");
@@ -63,19 +65,26 @@ class SplitCommand final : public Command {
           "say where to cut, with one of --parts, --at, --by-op, --supported-ops and --memory");
     }
     if (folder_.empty() && !is_dry_run_) fail_on_usage("say where the stages go, with -o DIR");
-    const Model model = Model::load(path_);
-    SplitOptions options = resolve(model);
-    // A model of one node can still be surveyed.
-    if (strategies == 0) options.parts = 1;
-    const Split result = split(model, options);
-    const std::string written = is_dry_run_ ? "" : result.pipeline.save(folder_).string();
+    const Model model = Model::load(path_, secret_.resolve());
+    const Split result = with_progress("Cutting", [&](const Progress& progress) {
+      SplitOptions options = resolve(model, progress);
+      // A model of one node can still be surveyed.
+      if (strategies == 0) options.parts = 1;
+      return split(model, options);
+    });
+    const std::string written = is_dry_run_ ? "" : save(result.pipeline);
     std::cout << (json_ ? to_json(result.report) : to_text(result.report));
     if (!json_ && !is_dry_run_) std::cout << "Wrote " << printable(written) << '\n';
   }
 
  private:
-  SplitOptions resolve(const Model& model) const {
-    const VerifyOptions verify = verify_.resolve(model);
+  std::string save(const Pipeline& pipeline) const {
+    const ProgressBar bar("Writing");
+    return pipeline.save(folder_).string();
+  }
+
+  SplitOptions resolve(const Model& model, const Progress& progress) const {
+    const VerifyOptions verify = verify_.resolve(model, progress);
     SplitOptions options{.parts = parts_,
                          .at = names_in(names_, model),
                          .verify = verify.enabled && !is_dry_run_,
@@ -111,6 +120,7 @@ class SplitCommand final : public Command {
   std::vector<std::string> fp16_;
   OutputShapeArguments output_shapes_;
   VerifyArguments verify_;
+  SecretArgument secret_;
   bool optimizes_ = false;
   bool is_dry_run_ = false;
   bool json_ = false;

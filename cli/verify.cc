@@ -1,5 +1,6 @@
 #include <iostream>
 
+#include "progress_bar.h"
 #include "shared_arguments.h"
 
 namespace kerf::cli {
@@ -14,15 +15,17 @@ class VerifyCommand final : public Command {
 
   void declare(Arguments& arguments) override {
     model_.declare(arguments);
-    key_.declare(arguments, "--key", "The public key that must have signed the seal");
+    key_.declare(arguments, "--public-key", "The key that must have signed the seal", "--key");
     arguments.text("--sha256", "HEX", check_.sha256, "The expected digest");
     arguments.text("--md5", "HEX", check_.md5, "The expected MD5 digest");
-    arguments.example("kerf verify model.onnx --key key.pub.pem");
+    arguments.example("kerf verify model.onnx --public-key key.pub.pem");
   }
 
   void run() override {
     check_.public_key = key_.resolve();
-    const IntegrityReport report = verify(model_.path, check_);
+    const IntegrityReport report = with_progress("Verifying", [&](const Progress& progress) {
+      return verify(model_.path, check_, progress);
+    });
     print_warnings(report.warnings);
     std::cout << (model_.json ? to_json(report) : to_text(report));
   }

@@ -1,25 +1,20 @@
 #include "verify_arguments.h"
-#include "progress_bar.h"
 
 namespace kerf::cli {
 
-void VerifyArguments::declare_checks(Arguments& arguments) {
+void VerifyArguments::declare(Arguments& arguments) {
   arguments.flag("--no-verify", skips_verifying_, "Do not run the result against the original");
-  arguments.real("--tolerance", tolerance_, tolerance_help_);
+  arguments.real("--tolerance", "X", tolerance_, tolerance_help_);
   arguments.integer("--threads", threads_, 0, "Threads for verifying (default: every core)");
+  inputs_.declare_all(arguments);
 }
 
-void VerifyArguments::declare_all(Arguments& arguments) {
-  declare_checks(arguments);
-  inputs.declare_all(arguments);
-}
-
-VerifyOptions VerifyArguments::resolve(const Pipeline& model) const {
+VerifyOptions VerifyArguments::resolve(const Pipeline& model, const Progress& progress) const {
   return {.enabled = !skips_verifying_,
           .tolerance = tolerance_,
-          .samples = inputs.resolve(model),
+          .samples = inputs_.resolve(model),
           .threads = threads_.value_or(0),
-          .progress = progress_bar()};
+          .progress = progress};
 }
 
 }  // namespace kerf::cli

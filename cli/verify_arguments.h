@@ -12,15 +12,11 @@ class VerifyArguments {
           "The largest relative difference (default 1e-4, and 1e-2 for float16)")
       : tolerance_help_(std::move(tolerance_help)) {}
 
-  /// All but those of the inputs, for a command in which --shape has another meaning.
-  void declare_checks(Arguments& arguments);
-  void declare_all(Arguments& arguments);
-
-  VerifyOptions resolve(const Pipeline& model) const;
-
-  InputArguments inputs;
+  void declare(Arguments& arguments);
+  VerifyOptions resolve(const Pipeline& model, const Progress& progress) const;
 
  private:
+  InputArguments inputs_;
   std::string tolerance_help_;
   bool skips_verifying_ = false;
   std::optional<double> tolerance_;

@@ -1,5 +1,6 @@
 #include <iostream>
 
+#include "progress_bar.h"
 #include "shared_arguments.h"
 
 namespace kerf::cli {
@@ -17,18 +18,14 @@ class View final : public Command {
                    "Colour the nodes by their times in a trace");
     arguments.flag("--no-statistics", skips_statistics_, "Do not read the weights");
     inputs_.declare_sizes(arguments);
+    secret_.declare(arguments);
     arguments.example("kerf view model.onnx");
     arguments.example("kerf bench model.onnx --profile trace.json");
     arguments.example("kerf view model.onnx --profile trace.json -o model.html");
   }
 
   void run() override {
-    // A model that is too faulty to be opened can still be drawn, though not at chosen sizes.
-    const SampleOptions samples =
-        inputs_.is_empty() ? SampleOptions() : inputs_.resolve(Pipeline::open(path_));
-    const Page page =
-        view(std::filesystem::path(path_),
-             {.samples = samples, .profile = profile_, .has_statistics = !skips_statistics_});
+    const Page page = draw();
     if (output_.empty()) {
       const std::filesystem::path opened = page.open();
       std::cout << "Opened " << printable(opened.string()) << '\n';
@@ -39,11 +36,22 @@ class View final : public Command {
   }
 
  private:
+  Page draw() const {
+    const ProgressBar bar("Drawing");
+    ViewOptions options{
+        .profile = profile_, .has_statistics = !skips_statistics_, .trust = secret_.resolve()};
+    options.samples =
+        inputs_.resolve([&] { return Pipeline::open(path_, {.trust = options.trust}); });
+    // By its path, so that a model which is too faulty to be opened is still drawn.
+    return view(std::filesystem::path(path_), options);
+  }
+
   std::string path_;
   std::string output_;
   std::string profile_;
   bool skips_statistics_ = false;
   InputArguments inputs_;
+  SecretArgument secret_;
 };
 
 }  // namespace

@@ -1,10 +1,7 @@
 """What goes into each stage, what is done to it, and how it is verified."""
 
 import multiprocessing
-import os
 import pickle
-import pty
-import subprocess
 
 import numpy as np
 import onnx
@@ -127,16 +124,6 @@ def test_each_open_axis_is_verified_at_several_sizes():
     assert any(shape[2] != shape[3] for shape in shapes)
     report = kerf.split(model, inputs=g.feed).report
     assert report["verified_shapes"] == [{"x0": [1, 2, 8, 8]}]
-
-
-def test_a_terminal_gets_a_progress_bar(classifier, tmp_path):
-    command = ["kerf", "split", classifier, "--parts", "2", "-o", tmp_path / "out"]
-    assert subprocess.run(command, capture_output=True, check=True).stderr == b""
-    reader, writer = pty.openpty()
-    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=writer, check=True)
-    os.close(writer)
-    assert b"Verifying [###############...............] 50%" in os.read(reader, 1 << 16)
-    os.close(reader)
 
 
 def test_the_mode_follows_from_the_arguments(classifier, capsys):

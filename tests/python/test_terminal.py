@@ -1,13 +1,7 @@
 """Tables fit the terminal, and nothing in a model can steer it, or a notebook."""
 
-import contextlib
 import copy
-import fcntl
-import os
-import pty
-import struct
 import subprocess
-import termios
 import unicodedata
 from html.parser import HTMLParser
 
@@ -17,6 +11,7 @@ from onnx import helper
 
 import kerf
 from graphs import Graph
+from terminals import printed_on_terminal
 
 LONG_NAMES = ["/编码器/第一层/注意力/查询/矩阵乘法" * 4 + "_输出", "e\u0301" * 30 + "/x" * 40, "短"]
 STEERING = "\x1b[2J\x07\r\x7f\x9b\u202e\u2066\u200f\u061c\u2028"
@@ -25,20 +20,7 @@ MARKUP = '</pre></td><img src=x onerror="alert(1)">'
 
 def on_terminal(columns, *arguments, **variables):
     """The lines that the program prints on a terminal of this width."""
-    reader, writer = pty.openpty()
-    fcntl.ioctl(writer, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
-    environment = {k: v for k, v in os.environ.items() if k != "COLUMNS"} | variables
-    with subprocess.Popen(
-        ["kerf", *map(str, arguments)], stdout=writer, env=environment
-    ) as process:
-        os.close(writer)
-        printed = b""
-        with contextlib.suppress(OSError):  # Linux tells so that the other end has closed.
-            while piece := os.read(reader, 65536):
-                printed += piece
-    os.close(reader)
-    assert process.returncode == 0
-    return printed.decode().splitlines()
+    return printed_on_terminal(arguments, columns, **variables).splitlines()
 
 
 def width(text):

@@ -162,3 +162,13 @@ def test_a_notebook_shows_the_page_in_place(classifier, own_browser, monkeypatch
     monkeypatch.setitem(sys.modules, "ipykernel", object())
     assert kerf.view(classifier)._repr_html_().startswith('<iframe srcdoc="&lt;!doctype html')
     assert not own_browser.exists()
+
+
+def test_an_encrypted_model_is_drawn_with_its_key(cli, classifier, tmp_path):
+    kerf.keygen(tmp_path / "key", secret=True)
+    kerf.encrypt(classifier, tmp_path / "model.enc", key=tmp_path / "key")
+    arguments = "view", tmp_path / "model.enc", "--key", tmp_path / "key", "-o", tmp_path / "a.html"
+    cli(*arguments, "--shape", "5x3x96x96")
+    page = (tmp_path / "a.html").read_text()
+    assert "relu4" in page
+    assert "there is no key" not in page
