@@ -1,5 +1,3 @@
-#include "inspect.h"
-
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
@@ -7,6 +5,7 @@
 #include "kerf/diff.h"
 #include "kerf/text.h"
 #include "kerf/weights.h"
+#include "parts.h"
 #include "text_caster.h"
 #include "without_gil.h"
 

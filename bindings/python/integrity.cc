@@ -1,10 +1,9 @@
-#include "integrity.h"
-
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/vector.h>
 
 #include "kerf/integrity.h"
+#include "parts.h"
 #include "text_caster.h"
 #include "without_gil.h"
 

@@ -8,16 +8,9 @@
 #include <nanobind/stl/vector.h>
 
 #include "arrays.h"
-#include "convert.h"
-#include "inspect.h"
-#include "integrity.h"
 #include "kerf/kerf.h"
-#include "quantize.h"
-#include "split.h"
-#include "stream.h"
+#include "parts.h"
 #include "text_caster.h"
-#include "transform.h"
-#include "view.h"
 #include "without_gil.h"
 
 namespace kerf {
@@ -188,7 +181,6 @@ void bind_models(nb::module_& module) {
       .def("outputs", &Model::outputs)
       .def("nodes", &Model::nodes)
       .def("initializers", &Model::initializers)
-      .def("initializer", &Model::initializer)
       .def("to_bytes", [](const Model& model) {
         const std::string bytes = model.to_bytes();
         return nb::bytes(bytes.data(), bytes.size());
@@ -196,7 +188,11 @@ void bind_models(nb::module_& module) {
   nb::class_<Pipeline>(module, "Pipeline")
       .def(nb::init<const Model&>())
       .def_static(
-          "open", [](const std::string& path) { return Pipeline::open(path); }, WithoutGil())
+          "open",
+          [](const std::string& path, const Trust& trust) {
+            return Pipeline::open(path, {.trust = trust});
+          },
+          WithoutGil())
       .def("stages", &Pipeline::stages)
       .def("inputs", &Pipeline::inputs)
       .def("outputs", &Pipeline::outputs)

@@ -1,5 +1,3 @@
-#include "quantize.h"
-
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
@@ -7,6 +5,7 @@
 
 #include "kerf/error.h"
 #include "kerf/quantize.h"
+#include "parts.h"
 #include "text_caster.h"
 #include "without_gil.h"
 

@@ -1,10 +1,9 @@
-#include "split.h"
-
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 
 #include "kerf/split.h"
+#include "parts.h"
 #include "text_caster.h"
 #include "without_gil.h"
 
@@ -33,6 +32,7 @@ Split split_with(const Model& model, SplitOptions options, const std::string& ba
   options.verify = verify.enabled;
   options.tolerance = verify.tolerance;
   options.samples = verify.samples;
+  options.threads = verify.threads;
   return split(model, options);
 }
 

@@ -1,5 +1,3 @@
-#include "transform.h"
-
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
@@ -7,6 +5,7 @@
 #include "kerf/compare.h"
 #include "kerf/optimize.h"
 #include "kerf/tensor_files.h"
+#include "parts.h"
 #include "text_caster.h"
 #include "without_gil.h"
 
@@ -30,8 +29,8 @@ std::string comparison_json(const Pipeline& model, const Other& other,
 
 void bind_transforms(nb::module_& module) {
   nb::class_<VerifyOptions>(module, "VerifyOptions")
-      .def(nb::init<bool, std::optional<double>, SampleOptions>(), nb::arg(), nb::arg().none(),
-           nb::arg());
+      .def(nb::init<bool, std::optional<double>, SampleOptions, int>(), nb::arg(), nb::arg().none(),
+           nb::arg(), nb::arg());
   nb::class_<CompareOptions>(module, "CompareOptions")
       .def(nb::init<SampleOptions, std::optional<double>, SessionOptions, SessionOptions, bool>(),
            nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg());

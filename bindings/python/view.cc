@@ -1,8 +1,7 @@
-#include "view.h"
-
 #include <nanobind/stl/pair.h>
 
 #include "kerf/view.h"
+#include "parts.h"
 #include "text_caster.h"
 #include "without_gil.h"
 

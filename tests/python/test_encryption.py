@@ -113,6 +113,41 @@ def test_the_program_encrypts_runs_and_decrypts(cli, model, is_pipeline, tmp_pat
         assert files_in(restored) == files_in(source if is_pipeline else model.parent)
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "info model.enc",
+        "check model.enc",
+        "bench model.enc --runs 1",
+        "bench model.enc --runs 1 --shape 2x640",
+        "compare model.enc plain/model.onnx",
+        "compare model.enc model.enc --b-key key",
+        "diff model.enc model.enc --b-key key --exit-code",
+        "split model.enc --dry-run",
+        "extract model.enc --from x0 --dry-run",
+        "merge model.enc --dry-run",
+        "optimize model.enc --dry-run",
+        "convert model.enc --dry-run",
+        "quantize model.enc --dynamic --dry-run",
+    ],
+)
+def test_every_command_takes_the_key(cli, encrypted, tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    Path("key").write_bytes(KEY)
+    before = files_in(tmp_path)
+    cli(*command.split(), "--key", "key")
+    assert files_in(tmp_path) == before
+    cli(*command.split(), status=1)
+
+
+def test_functions_take_the_key_of_their_options(model, encrypted):
+    options = kerf.SessionOptions(key=KEY)
+    assert kerf.info(encrypted, options=options)["inputs"] == kerf.info(model)["inputs"]
+    assert kerf.bench(encrypted, kerf.sample_inputs(model), runs=1, options=options)["runs"] == 1
+    assert kerf.compare(encrypted, model, options=options)["agree"]
+    assert kerf.compare(model, encrypted, b_options=options)["agree"]
+
+
 def test_a_session_leaves_no_plain_text(model, encrypted, tmp_path):
     digest = kerf.seal(encrypted)
     before = files_in(tmp_path)

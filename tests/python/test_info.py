@@ -278,3 +278,9 @@ def test_reports_and_models_show_themselves(cli, classifier):
         model
     )
     assert ">float32[32, 3, 3, 3]</td>" in model.weights._repr_html_()
+
+
+def test_a_model_that_has_been_shown_can_be_pickled(classifier):
+    model = kerf.load(classifier)
+    shown = repr(model)
+    assert repr(pickle.loads(pickle.dumps(model))) == shown

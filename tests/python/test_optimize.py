@@ -206,3 +206,10 @@ def test_benchmark_models_survive(name, tmp_path):
     axes = {axis for arg in kerf.load(source).inputs for axis in arg.shape}
     feed = kerf.sample_inputs(source, dims={axis: sizes[axis] for axis in axes & sizes.keys()})
     assert_agree(oracle(source).run(None, feed), oracle(path).run(None, feed))
+
+
+@pytest.mark.parametrize("tool", [kerf.optimize, kerf.convert, kerf.split, kerf.merge])
+def test_each_change_takes_the_same_keywords(classifier, tool):
+    assert "7, 3, 96, 96" in str(tool(classifier, dims={"batch": 7}, seed=1, threads=1).report)
+    with pytest.raises(TypeError, match="'tolerence'"):
+        tool(classifier, tolerence=1)

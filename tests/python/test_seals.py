@@ -253,3 +253,25 @@ def test_no_key_is_ever_replaced(keys):
     with pytest.raises(kerf.Error, match="exists already"):
         kerf.keygen(keys[0])
     assert [file.name for file in keys[0].parent.iterdir()] == [keys[1].name]
+
+
+def test_comparing_and_describing_check_the_digest_too(cli, classifier):
+    wrong, right = "0" * 64, kerf.seal(classifier)
+    assert right in cli("compare", classifier, classifier, "--sha256", wrong, status=1)
+    cli("compare", classifier, classifier, "--sha256", right, "--random")
+    options = kerf.SessionOptions(sha256=wrong)
+    with pytest.raises(kerf.Error, match=right):
+        kerf.compare(classifier, classifier, options=options)
+    with pytest.raises(kerf.Error, match=right):
+        kerf.info(classifier, options=options)
+    with pytest.raises(kerf.Error, match="give the model's path"):
+        kerf.info(kerf.load(classifier), options=options)
+
+
+def test_verify_calls_the_public_key_as_sessions_do(cli, classifier, tmp_path):
+    public = kerf.keygen(tmp_path / "key.pem")
+    kerf.seal(classifier, key=tmp_path / "key.pem")
+    assert "signature is valid" in cli("verify", classifier, "--public-key", public)
+    assert kerf.verify(classifier, public_key=public)["signed"]
+    with pytest.raises(kerf.Error, match="either"):
+        kerf.verify(classifier, public_key=public, key=public)

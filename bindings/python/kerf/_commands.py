@@ -4,41 +4,19 @@
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from kerf import _core
-from kerf._arrays import Array, Feed, by_name, to_python, to_tensors
+from kerf._arrays import Array, Feed, to_python
 from kerf._display import PrintedReport
 from kerf._error import Error, name_list, whole_number
-from kerf._model import PipelineSource, open_pipeline
+from kerf._model import PipelineSource, open_pipeline, path_or_pipeline
 from kerf._options import Providers, SessionOptions, to_core_options
-from kerf._paths import is_path, to_path
-from kerf._session import open_session
+from kerf._samples import Dims, Shapes, given_inputs, sample_options
+from kerf._session import open_as_trusted, open_session
 
-Shapes = Mapping[str, Sequence[int] | str]
-Dims = Mapping[str, int]
 Report = dict[str, Any]
-
-
-def _samples(
-    model: _core.Pipeline,
-    inputs: Feed | None,
-    shapes: Shapes | None,
-    dims: Dims | None,
-    seed: int = 0,
-) -> _core.SampleOptions:
-    def to_shape(name: str, shape: Sequence[int] | str) -> list[int]:
-        if isinstance(shape, str):
-            return _core.parse_shape(shape)
-        return [whole_number(f"a size of {name!r}", size) for size in shape]
-
-    return _core.SampleOptions(
-        to_tensors({} if inputs is None else inputs, by_name(model.inputs())),
-        {name: to_shape(name, shape) for name, shape in (shapes or {}).items()},
-        {name: whole_number(f"the size of {name!r}", size) for name, size in (dims or {}).items()},
-        whole_number("seed", seed),
-    )
 
 
 def _report(text: str) -> Report:
@@ -65,18 +43,15 @@ def info(
     if not isinstance(weights, bool | str):
         raise Error(f"weights is {weights!r}; give True, or a pattern such as '*.bias'")
     pattern = weights if isinstance(weights, str) else "" if weights else None
-    pipeline = open_pipeline(model)
-    samples = _samples(pipeline, None, shapes, dims)
-    return PrintedReport(
-        _core.summarize(
-            pipeline, samples, bool(nodes), to_core_options(options, providers), pattern
-        )
-    )
+    session = to_core_options(options, providers)
+    samples = sample_options({}, shapes, dims)
+    pipeline = open_as_trusted(model, options)
+    return PrintedReport(_core.summarize(pipeline, samples, bool(nodes), session, pattern))
 
 
 def check(model: PipelineSource) -> Report:
     """Lists every fault under "errors" and "warnings", and predicts whether the model will run."""
-    return _report(_core.check(to_path(model) if is_path(model) else open_pipeline(model)))
+    return _report(_core.check(path_or_pipeline(model)))
 
 
 def supported_operators() -> dict[str, list[str]]:
@@ -88,8 +63,7 @@ def sample_inputs(
     model: PipelineSource, *, shapes: Shapes | None = None, dims: Dims | None = None, seed: int = 0
 ) -> dict[str, Array]:
     """Seeded random inputs. An open axis gets the smallest size that the model accepts."""
-    pipeline = open_pipeline(model)
-    tensors = _core.sample_inputs(pipeline, _samples(pipeline, None, shapes, dims, seed))
+    tensors = _core.sample_inputs(open_pipeline(model), sample_options({}, shapes, dims, seed))
     return {name: to_python(tensor) for name, tensor in tensors.items()}
 
 
@@ -108,10 +82,9 @@ def run(
     """Runs the model once. With `random`, the inputs that are not given are made up."""
     session = open_session(model, options, providers)
     pipeline = session.model()
+    tensors = given_inputs(pipeline, inputs)
     if random:
-        tensors = _core.sample_inputs(pipeline, _samples(pipeline, inputs, shapes, dims, seed))
-    else:
-        tensors = to_tensors({} if inputs is None else inputs, by_name(pipeline.inputs()))
+        tensors = _core.sample_inputs(pipeline, sample_options(tensors, shapes, dims, seed))
     names = name_list("fetch", fetch) if fetch else [output.name for output in pipeline.outputs()]
     return dict(zip(names, map(to_python, session.run(tensors, names)), strict=True))
 
@@ -127,18 +100,20 @@ def bench(
     options: SessionOptions | None = None,
     stream: bool = False,
     providers: Providers | None = None,
+    seed: int = 0,
 ) -> Report:
     """Measures loading, the first run, latency, the process's peak memory and each layer.
 
     With `stream`, it also measures the throughput of `InferenceSession.run_stream`. With
     `providers`, it also times each of them by itself, and the CPU.
     """
-    pipeline = open_pipeline(model)
+    session = to_core_options(options, providers)
+    given = {} if inputs is None else given_inputs(open_as_trusted(model, options), inputs)
     return _report(
         _core.benchmark(
-            to_path(model) if is_path(model) else pipeline,
-            to_core_options(options, providers),
-            _samples(pipeline, inputs, shapes, dims),
+            path_or_pipeline(model),
+            session,
+            sample_options(given, shapes, dims, seed),
             None if runs is None else whole_number("runs", runs),
             seconds,
             bool(stream),

@@ -5,11 +5,13 @@ from typing import Any
 
 from kerf import _core
 from kerf._arrays import Array, Feed, by_name, to_tensors
-from kerf._commands import Dims, Report, Shapes, _report, _samples
+from kerf._commands import Report, _report
 from kerf._error import Error
-from kerf._model import PipelineSource, open_pipeline
+from kerf._model import PipelineSource
 from kerf._options import Providers, SessionOptions, to_core_options
 from kerf._paths import PathLike, is_path, to_path
+from kerf._samples import Dims, Shapes, given_inputs, sample_options
+from kerf._session import open_as_trusted
 from kerf._verify import to_tolerance
 
 Expected = PathLike | Feed | Sequence[Any] | Array
@@ -45,13 +47,15 @@ def compare(
     `b` runs as `a` does unless it has options or providers of its own, and with those it may be
     left out, to run `a` in two ways. `expect` is a file, a dict by tensor name, or the outputs in
     their order. A difference raises nothing: the report's "agree" is False.
+
+    The digest and the keys in `options` are those of `a` alone, and `b_options` has those of `b`.
     """
     has_second = b is not None or b_options is not None or b_providers is not None
     if has_second == (expect is not None):
         raise Error("say what to compare with: either b, b_options or b_providers, or expect")
-    first = open_pipeline(a)
+    first = open_as_trusted(a, options)
     settings = _core.CompareOptions(
-        _samples(first, inputs, shapes, dims, seed),
+        sample_options(given_inputs(first, inputs), shapes, dims, seed),
         to_tolerance(tolerance),
         to_core_options(options, providers),
         to_core_options(b_options or options, providers if b_providers is None else b_providers),
@@ -59,4 +63,5 @@ def compare(
     )
     if not has_second:
         return _report(_core.compare(first, _expected_tensors(expect, first), settings))
-    return _report(_core.compare(first, first if b is None else open_pipeline(b), settings))
+    second = first if b is None else open_as_trusted(b, b_options)
+    return _report(_core.compare(first, second, settings))

@@ -1,27 +1,23 @@
 """`kerf convert` as a function."""
 
-import json
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from kerf import _core
-from kerf._arrays import Feed
-from kerf._commands import Dims, Shapes
 from kerf._error import Error, name_list, whole_number
-from kerf._model import ModelSource, ReportedModel, open_model
+from kerf._model import ModelSource, ReportedModel, delivered, open_model
 from kerf._paths import PathLike
-from kerf._verify import verify_options
+from kerf._samples import Shapes, to_shapes
+from kerf._verify import Verifying, verify_options
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 DynamicAxes = Mapping[str, Mapping[int, str]] | Sequence[str] | str
 
 
 class ConvertedModel(ReportedModel):
     """What `kerf.convert` returns."""
-
-
-def _shape(name: str, shape: Sequence[int] | str) -> list[int]:
-    if isinstance(shape, str):
-        return _core.parse_shape(shape)
-    return [whole_number(f"a size of {name!r}", size) for size in shape]
 
 
 def _dynamic_axes(dynamic: DynamicAxes) -> list[str]:
@@ -46,11 +42,7 @@ def convert(
     infer_shapes: bool = False,
     external_data: bool | None = None,
     metadata: Mapping[str, str] | None = None,
-    verify: bool = True,
-    tolerance: float | None = None,
-    inputs: Feed | None = None,
-    dims: Dims | None = None,
-    seed: int = 0,
+    **verifying: "Unpack[Verifying]",
 ) -> ConvertedModel:
     """Changes a model, verifies the result, and writes it if `output` is given.
 
@@ -58,12 +50,13 @@ def convert(
     in `keep_fp32` and those that need more; `fp16_io` halves its inputs and outputs too.
     `shapes` gives inputs new shapes. `dynamic` opens axes, as {"images": {0: "batch"}} or as
     "images:0=batch". `external_data` moves the weights out of the file, or with False into it.
-    `inputs`, `dims` and `seed` say what the models are verified on.
+
+    `verify`, `tolerance`, `inputs`, `dims`, `seed` and `threads` say how it is verified.
     """
     handle = open_model(model)
     options = _core.ConvertOptions()
     try:
-        options.shapes = {name: _shape(name, shape) for name, shape in (shapes or {}).items()}
+        options.shapes = to_shapes(shapes)
         for axis in _dynamic_axes(dynamic or []):
             options.add_dynamic(axis)
         options.metadata = dict(metadata or {})
@@ -79,9 +72,5 @@ def convert(
     options.replace_resize = bool(replace_resize)
     options.infer_shapes = bool(infer_shapes)
     options.external_data = None if external_data is None else bool(external_data)
-    options.verify = verify_options(handle, verify, tolerance, inputs, None, dims, seed)
-    result, report = _core.convert(handle, options)
-    converted = ConvertedModel(result, json.loads(report))
-    if output is not None:
-        converted.save(output)
-    return converted
+    options.verify = verify_options(handle, {**verifying, "shapes": None})
+    return delivered(ConvertedModel, _core.convert(handle, options), output)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from kerf import _core
 from kerf._commands import Report
+from kerf._error import Error
 from kerf._paths import Key, PathLike, to_digest, to_key, to_path
 
 
@@ -15,13 +16,22 @@ def seal(model: PathLike, *, key: Key | None = None) -> str:
 
 
 def verify(
-    model: PathLike, *, key: Key | None = None, sha256: str | None = None, md5: str | None = None
+    model: PathLike,
+    *,
+    key: Key | None = None,
+    sha256: str | None = None,
+    md5: str | None = None,
+    public_key: Key | None = None,
 ) -> Report:
-    """Checks the files against a digest, or their seal and its signature by the public `key`.
+    """Checks the files against a digest, or their seal and its signature by `public_key`.
 
+    `key` is another name for `public_key`.
     A difference is an Error with the code "mismatch", which names the file and both digests.
     """
-    text = _core.verify(to_path(model), to_digest(sha256), to_digest(md5), to_key(key))
+    if key is not None and public_key is not None:
+        raise Error("give either public_key or key, which mean the same")
+    signer = to_key(public_key if key is None else key)
+    text = _core.verify(to_path(model), to_digest(sha256), to_digest(md5), signer)
     report: Report = json.loads(text)
     return report
 

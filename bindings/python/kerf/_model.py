@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
 from kerf import _core
 from kerf._display import format_type, html_table
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import onnx
 
 _MOST_PICKLED_BYTES = 1 << 30
+_NO_DEMANDS = to_trust(None, None, None)
 
 
 class _Proto(Protocol):
@@ -151,7 +152,8 @@ class Model:
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle has all the weights, so it needs no file."""
-        state = {k: v for k, v in vars(self).items() if k not in ("nodes", "initializers")}
+        cached = {k for k, v in vars(Model).items() if isinstance(v, cached_property)}
+        state = {k: v for k, v in vars(self).items() if k not in cached}
         return state | {"_handle": self.to_bytes()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -190,6 +192,19 @@ class ReportedModel(Model):
         super().__init__(handle)
         self.report = report
         """What the command of the same name prints with `--json`."""
+
+
+_Reported = TypeVar("_Reported", bound=ReportedModel)
+
+
+def delivered(
+    kind: type[_Reported], result: tuple[_core.Model, str], output: PathLike | None
+) -> _Reported:
+    """The library's model with its report in JSON, saved if there is an `output`."""
+    model = kind(result[0], json.loads(result[1]))
+    if output is not None:
+        model.save(output)
+    return model
 
 
 class Stages(list[Model]):
@@ -249,12 +264,7 @@ def load(
     the digest `sha256`, and a seal that `public_key` has signed, if these are given. `key` opens an
     encrypted model, and defaults to the variable KERF_KEY.
     """
-    if is_path(source):
-        handle = _core.load(to_path(source), to_trust(sha256, public_key, key))
-    elif sha256 is None and public_key is None and key is None:
-        handle = open_model(source)
-    else:
-        raise Error("a digest or a key applies only as files are opened; give the model's path")
+    handle = open_model(source, trust_for(source, sha256, public_key, key))
     if target_opset is None:
         return Model(handle)
     if not hasattr(target_opset, "__index__") or abs(target_opset) >= 2**63:
@@ -262,11 +272,19 @@ def load(
     return Model(handle.with_opset(int(target_opset)))
 
 
-def open_model(source: ModelSource) -> _core.Model:
+def trust_for(
+    source: PipelineSource, sha256: str | None, public_key: Key | None, key: Key | None
+) -> _core.Trust:
+    if not is_path(source) and any(given is not None for given in (sha256, public_key, key)):
+        raise Error("a digest or a key applies only as files are opened; give the model's path")
+    return to_trust(sha256, public_key, key)
+
+
+def open_model(source: ModelSource, trust: _core.Trust = _NO_DEMANDS) -> _core.Model:
     if isinstance(source, Model):
         return source._handle
     if is_path(source):
-        return _core.load(to_path(source), to_trust(None, None, None))
+        return _core.load(to_path(source), trust)
     if isinstance(source, bytes | bytearray | memoryview):
         return _core.Model.from_bytes(bytes(source))
     if hasattr(source, "SerializeToString"):
@@ -275,9 +293,14 @@ def open_model(source: ModelSource) -> _core.Model:
     raise Error(f"a {kind} is no model; give a path, bytes, a kerf.Model or an onnx.ModelProto")
 
 
-def open_pipeline(source: PipelineSource) -> _core.Pipeline:
+def open_pipeline(source: PipelineSource, trust: _core.Trust = _NO_DEMANDS) -> _core.Pipeline:
     if isinstance(source, Stages):
         return source._pipeline
     if is_path(source):
-        return _core.Pipeline.open(to_path(source))
+        return _core.Pipeline.open(to_path(source), trust)
     return _core.Pipeline(open_model(source))
+
+
+def path_or_pipeline(source: PipelineSource) -> str | _core.Pipeline:
+    """For the library's functions that do more if they open the files themselves."""
+    return to_path(source) if is_path(source) else open_pipeline(source)

@@ -1,13 +1,14 @@
 """`kerf optimize` as a function."""
 
-import json
+from typing import TYPE_CHECKING
 
 from kerf import _core
-from kerf._arrays import Feed
-from kerf._commands import Dims, Shapes
-from kerf._model import ModelSource, ReportedModel, open_model
+from kerf._model import ModelSource, ReportedModel, delivered, open_model
 from kerf._paths import PathLike
-from kerf._verify import verify_options
+from kerf._verify import VerifyingAtShapes, verify_options
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 class OptimizedModel(ReportedModel):
@@ -17,23 +18,15 @@ class OptimizedModel(ReportedModel):
 def optimize(
     model: ModelSource,
     output: PathLike | None = None,
-    *,
-    verify: bool = True,
-    tolerance: float | None = None,
-    inputs: Feed | None = None,
-    shapes: Shapes | None = None,
-    dims: Dims | None = None,
-    seed: int = 0,
+    **verifying: "Unpack[VerifyingAtShapes]",
 ) -> OptimizedModel:
     """A simpler model of standard ONNX, which is written only if `output` names a file.
 
     It runs against the original on `inputs`, or on random ones. If the results differ, an Error
     with the code "mismatch" is raised, and nothing is written.
+
+    `verify`, `tolerance`, `inputs`, `shapes`, `dims`, `seed` and `threads` say how it is verified.
     """
     handle = open_model(model)
-    options = verify_options(handle, verify, tolerance, inputs, shapes, dims, seed)
-    result, report = _core.optimize(handle, options)
-    optimized = OptimizedModel(result, json.loads(report))
-    if output is not None:
-        optimized.save(output)
-    return optimized
+    result = _core.optimize(handle, verify_options(handle, verifying))
+    return delivered(OptimizedModel, result, output)

@@ -1,17 +1,18 @@
 """`kerf quantize` as a function."""
 
-import json
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kerf import _core
 from kerf._arrays import Array, Feed, by_name, to_tensors
-from kerf._commands import Dims, Shapes
 from kerf._error import Error, name_list, whole_number
-from kerf._model import ModelSource, ReportedModel, open_model
+from kerf._model import ModelSource, ReportedModel, delivered, open_model
 from kerf._paths import PathLike, is_path, to_path
-from kerf._verify import verify_options
+from kerf._verify import VerifyingAtShapes, verify_options
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 Samples = Iterable[Feed | Array]
 
@@ -28,7 +29,7 @@ def _sample_source(
             f"calibrate is a {type(samples).__name__}; give a folder, or a list of feeds, "
             "such as [{'images': array}]"
         )
-    inputs = by_name(_core.Pipeline(model).inputs())
+    inputs = by_name(model.inputs())
 
     def to_sample(feed: Any) -> dict[str, _core.Tensor]:
         is_bare = not isinstance(feed, Mapping) and len(inputs) == 1
@@ -48,12 +49,7 @@ def quantize(
     keep_worst: int = 0,
     per_tensor: bool = False,
     full_range: bool = False,
-    verify: bool = True,
-    tolerance: float | None = None,
-    inputs: Feed | None = None,
-    shapes: Shapes | None = None,
-    dims: Dims | None = None,
-    seed: int = 0,
+    **verifying: "Unpack[VerifyingAtShapes]",
 ) -> QuantizedModel:
     """An 8-bit model of standard ONNX, which is written only if `output` names a file.
 
@@ -62,6 +58,8 @@ def quantize(
     `keep_fp32` has the names, patterns or operators of nodes that stay float32, and so do the
     `keep_worst` layers that lose most. The report has the errors on `inputs`, else on the first
     samples, and else on random inputs. One beyond `tolerance` is only a warning.
+
+    `verify`, `tolerance`, `inputs`, `shapes`, `dims`, `seed` and `threads` say how it is verified.
     """
     handle = open_model(model)
     options = _core.QuantizeOptions()
@@ -70,13 +68,10 @@ def quantize(
     options.keep_worst = whole_number("keep_worst", keep_worst)
     options.per_tensor = bool(per_tensor)
     options.full_range = bool(full_range)
-    options.verify = verify_options(handle, verify, tolerance, inputs, shapes, dims, seed)
+    options.verify = verify_options(handle, verifying)
     folder = to_path(calibrate) if is_path(calibrate) else ""
     source = None if calibrate is None or is_path(calibrate) else _sample_source(handle, calibrate)
-    result, report = _core.quantize(handle, options, folder, source)
-    quantized = QuantizedModel(result, json.loads(report))
-    if output is not None:
-        quantized.save(output)
+    quantized = delivered(QuantizedModel, _core.quantize(handle, options, folder, source), output)
     for warning in quantized.report["warnings"]:
         warnings.warn(warning, stacklevel=2)
     return quantized

@@ -10,7 +10,14 @@ from kerf import _core
 from kerf._arrays import Feed, by_name, to_python, to_tensors
 from kerf._binding import IOBinding, OrtValue
 from kerf._error import Error, name_list, whole_number
-from kerf._model import NodeArg, PipelineSource, open_pipeline, to_node_args
+from kerf._model import (
+    NodeArg,
+    PipelineSource,
+    open_pipeline,
+    path_or_pipeline,
+    to_node_args,
+    trust_for,
+)
 from kerf._options import (
     Providers,
     RunOptions,
@@ -19,7 +26,6 @@ from kerf._options import (
     to_stop_options,
     with_options,
 )
-from kerf._paths import is_path, to_path
 from kerf._stream import Results, results_of
 
 
@@ -39,8 +45,14 @@ def open_session(
     model: PipelineSource, options: SessionOptions | None, providers: Providers | None = None
 ) -> _core.Session:
     """A file is left for the session to read, so that its profile has that too."""
-    source = to_path(model) if is_path(model) else open_pipeline(model)
-    return _core.Session(source, to_core_options(options, providers))
+    return _core.Session(path_or_pipeline(model), to_core_options(options, providers))
+
+
+def open_as_trusted(model: PipelineSource, options: SessionOptions | None) -> _core.Pipeline:
+    """Opens it with the digest and the keys of the options, as a session would."""
+    if not isinstance(options, SessionOptions):
+        return open_pipeline(model)
+    return open_pipeline(model, trust_for(model, options.sha256, options.public_key, options.key))
 
 
 class InferenceSession:

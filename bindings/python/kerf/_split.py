@@ -4,22 +4,24 @@ import json
 import operator
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from kerf import _core
-from kerf._arrays import Feed
-from kerf._commands import Dims, Shapes
 from kerf._error import Error, name_list, whole_number
 from kerf._model import (
     ModelSource,
     PipelineSource,
     ReportedModel,
     Stages,
+    delivered,
     open_model,
     open_pipeline,
 )
 from kerf._paths import PathLike, is_path, to_path
-from kerf._verify import verify_options
+from kerf._verify import VerifyingAtShapes, verify_options
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 Names: TypeAlias = Sequence[str] | str
 Sizes: TypeAlias = Sequence[int | str] | int | str
@@ -86,12 +88,7 @@ def split(
     optimize: bool = False,
     output_shapes: OutputShapes | None = None,
     dry_run: bool = False,
-    verify: bool = True,
-    tolerance: float | None = None,
-    inputs: Feed | None = None,
-    shapes: Shapes | None = None,
-    dims: Dims | None = None,
-    seed: int = 0,
+    **verifying: "Unpack[VerifyingAtShapes]",
 ) -> Stages:
     """Cuts a model by one of `parts`, `at`, `by_op`, `supported_ops` and `memory`, or else in two.
 
@@ -99,6 +96,8 @@ def split(
     each device. `fp16` lists stages from 1 up, or is True for all. `output_shapes` gives the shapes
     that cannot be inferred. The stages are written only if `output` names a folder. A `dry_run`
     neither verifies nor writes, and adds memory and the best cut points to the report.
+
+    `verify`, `tolerance`, `inputs`, `shapes`, `dims`, `seed` and `threads` say how it is verified.
     """
     handle = open_model(model)
     options = split_options(parts, at, by_op, memory)
@@ -109,7 +108,9 @@ def split(
         options.fp16 = [whole_number("a stage in fp16", stage) for stage in _listed(fp16)]
     options.optimize = bool(optimize)
     options.surveys = bool(dry_run)
-    checks = verify_options(handle, verify and not dry_run, tolerance, inputs, shapes, dims, seed)
+    if dry_run:
+        verifying["verify"] = False
+    checks = verify_options(handle, verifying)
     result = split_with(handle, options, balance, output_shapes, checks)
     stages = Stages(result.pipeline, json.loads(result.json()))
     if output is not None and not dry_run:
@@ -121,13 +122,6 @@ def _is_same_file(source: str, output: str) -> bool:
     return os.path.exists(output) and os.path.samefile(source, output)
 
 
-def _saved(result: tuple[_core.Model, str], output: PathLike | None) -> ReportedModel:
-    model = ReportedModel(result[0], json.loads(result[1]))
-    if output is not None:
-        model.save(output)
-    return model
-
-
 def extract(
     model: ModelSource,
     output: PathLike | None = None,
@@ -135,38 +129,30 @@ def extract(
     from_: Names | None = None,
     to: Names | None = None,
     output_shapes: OutputShapes | None = None,
-    verify: bool = True,
-    tolerance: float | None = None,
-    inputs: Feed | None = None,
-    shapes: Shapes | None = None,
-    dims: Dims | None = None,
-    seed: int = 0,
+    **verifying: "Unpack[VerifyingAtShapes]",
 ) -> ReportedModel:
     """The network between the tensors `from_` and `to`, which default to the model's own ends.
 
-    `inputs`, `shapes` and `dims` are those of the whole model, against which it is verified.
+    `verify`, `tolerance`, `inputs`, `shapes`, `dims`, `seed` and `threads` say how it is verified.
+    The inputs and sizes are those of the whole model.
     """
     handle = open_model(model)
     if output is not None and is_path(model) and _is_same_file(to_path(model), to_path(output)):
         raise Error("the part would replace the whole model; choose another name")
     starts, ends = name_list("from_", _listed(from_)), name_list("to", _listed(to))
-    checks = verify_options(handle, verify, tolerance, inputs, shapes, dims, seed)
+    checks = verify_options(handle, verifying)
     result = _core.extract(handle, starts, ends, _output_shapes(output_shapes), checks)
-    return _saved(result, output)
+    return delivered(ReportedModel, result, output)
 
 
 def merge(
     pipeline: PipelineSource,
     output: PathLike | None = None,
-    *,
-    verify: bool = True,
-    tolerance: float | None = None,
-    inputs: Feed | None = None,
-    shapes: Shapes | None = None,
-    dims: Dims | None = None,
-    seed: int = 0,
+    **verifying: "Unpack[VerifyingAtShapes]",
 ) -> ReportedModel:
-    """The stages of a split as one model, verified against them."""
+    """The stages of a split as one model, verified against them.
+
+    `verify`, `tolerance`, `inputs`, `shapes`, `dims`, `seed` and `threads` say how it is verified.
+    """
     stages = open_pipeline(pipeline)
-    checks = verify_options(stages, verify, tolerance, inputs, shapes, dims, seed)
-    return _saved(_core.merge(stages, checks), output)
+    return delivered(ReportedModel, _core.merge(stages, verify_options(stages, verifying)), output)

@@ -5,10 +5,11 @@ import sys
 from pathlib import Path
 
 from kerf import _core
-from kerf._commands import Dims, Report, Shapes, _samples
+from kerf._commands import Report
 from kerf._display import PrintedReport
-from kerf._model import PipelineSource, open_pipeline
-from kerf._paths import PathLike, is_path, to_path
+from kerf._model import PipelineSource, open_pipeline, path_or_pipeline
+from kerf._paths import PathLike, to_path
+from kerf._samples import Dims, Shapes, sample_options
 
 
 class Page:
@@ -51,13 +52,9 @@ def view(
     Without `output` it opens a browser, or in a notebook shows the page in place. `profile` is a
     trace whose times colour the nodes. Without `statistics`, the weights are not read.
     """
-    # A file that is too faulty to be opened can still be drawn, though not at chosen sizes.
-    samples = _core.SampleOptions({}, {}, {}, 0)
-    if shapes or dims:
-        samples = _samples(open_pipeline(model), None, shapes, dims)
-    source = to_path(model) if is_path(model) else open_pipeline(model)
+    samples = sample_options({}, shapes, dims)
     trace = "" if profile is None else to_path(profile)
-    page = Page(_core.view(source, samples, trace, bool(statistics)))
+    page = Page(_core.view(path_or_pipeline(model), samples, trace, bool(statistics)))
     if output is not None:
         page.save(output)
     elif "ipykernel" not in sys.modules:

@@ -12,6 +12,8 @@ from kerf._session import InferenceSession
 
 
 class KerfRep(BackendRep):
+    """A prepared model."""
+
     def __init__(self, session: InferenceSession) -> None:
         self.session = session
 
@@ -28,12 +30,16 @@ class KerfRep(BackendRep):
 
 
 class KerfBackend(Backend):
+    """The module has its methods as functions too."""
+
     @classmethod
     def supports_device(cls, device: str) -> bool:
+        """Only "CPU" is supported."""
         return device.partition(":")[0] == "CPU"
 
     @classmethod
     def prepare(cls, model: PipelineSource, device: str = "CPU", **kwargs: Any) -> KerfRep:
+        """Opens a session with the default options. Other keywords are ignored."""
         if not cls.supports_device(device):
             raise Error(f"the device is {device!r}; give 'CPU'")
         return KerfRep(InferenceSession(model))

@@ -12,10 +12,9 @@ from os.path import normpath
 from pathlib import Path
 from typing import Any
 
-from kerf import _core
 from kerf._error import Error
 from kerf._integrity import verify
-from kerf._model import Stages
+from kerf._model import Stages, open_pipeline
 from kerf._options import SessionOptions
 from kerf._paths import PathLike, is_path, to_path
 from kerf.ray._routes import Wiring
@@ -110,7 +109,7 @@ class PipelineFiles:
     def __init__(self, source: PathLike | Stages, stack: ExitStack) -> None:
         """The files are closed, and temporary ones removed, with the stack."""
         self._path = _manifest_path(source, stack)
-        self.wiring = Wiring(_core.Pipeline.open(str(self._path)))
+        self.wiring = Wiring(open_pipeline(self._path))
         try:
             self._text = self._path.read_bytes()
             entries = _stage_entries(self._text)

@@ -122,9 +122,11 @@ class Pipeline:
         return Stream(iter(input_feeds), start, most, bool(return_errors))
 
     def get_inputs(self) -> list[NodeArg]:
+        """Those that a run must be given."""
         return to_node_args(list(self._wiring.inputs.values()))
 
     def get_outputs(self) -> list[NodeArg]:
+        """In the order in which `run` returns them."""
         return to_node_args(self._wiring.outputs)
 
     def report(self) -> Report:

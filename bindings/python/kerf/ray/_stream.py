@@ -12,7 +12,7 @@ from kerf.ray._flight import Flight
 class Stream:
     """What `Pipeline.map` returns. Unlike a generator, it goes on after raising an input's Error.
 
-    Closing or dropping it stops the runs in flight, and reads no more feeds.
+    Dropping it closes it.
     """
 
     def __init__(
@@ -44,6 +44,7 @@ class Stream:
         return outcome
 
     def close(self) -> None:
+        """Stops the runs in flight, and reads no more feeds."""
         self._feeds = self._ending = None
         while self._pending:
             if isinstance(flight := self._pending.pop(), Flight):
