@@ -1,7 +1,7 @@
 # The C API is part of the library.
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 if(KERF_RUN_ONLY)
-  list(FILTER sources EXCLUDE REGEX "/tools[.]cc$")
+  list(FILTER sources EXCLUDE REGEX "/(tools|tool_options)[.]cc$")
 endif()
 add_library(kerf_c OBJECT ${sources})
 kerf_unite_folders(kerf_c)

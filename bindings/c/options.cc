@@ -74,6 +74,11 @@ int Option::integer() const {
   return result;
 }
 
+size_t Option::count() const {
+  if (integer() < 0) refuse_value("a whole number from 0 up");
+  return static_cast<size_t>(integer());
+}
+
 double Option::number() const {
   // Android and iOS have no from_chars() for doubles, and strtod() follows the app's locale.
   std::istringstream stream(value);

@@ -7,7 +7,6 @@
 
 #include "kerf/c_api.h"
 #include "kerf/session_options.h"
-#include "kerf/split_options.h"
 
 namespace kerf::c {
 
@@ -17,6 +16,7 @@ struct Option {
 
   /// Each throws unless the whole value is such a thing.
   int integer() const;
+  size_t count() const;
   double number() const;
   bool flag() const;
 
@@ -30,8 +30,5 @@ std::vector<Option> options_of(const KerfOption* options, size_t count);
 bool take_trust(const Option& option, Trust& trust, bool& checks_digests);
 
 SessionOptions session_options(const std::vector<Option>& options);
-
-/// It is defined in tools.cc.
-SplitOptions split_options(const std::vector<Option>& options);
 
 }  // namespace kerf::c

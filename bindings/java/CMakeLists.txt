@@ -1,5 +1,5 @@
 # The jar's native library. It has all of Kerf inside, so that it is one file.
-add_library(kerf_jni MODULE jni/marshal.cc jni/natives.cc)
+add_library(kerf_jni MODULE jni/marshal.cc jni/natives.cc jni/tools.cc)
 target_include_directories(kerf_jni PRIVATE ${PROJECT_SOURCE_DIR}/bindings)
 target_link_libraries(kerf_jni PRIVATE kerf_internals kerf_warnings)
 target_compile_options(kerf_jni PRIVATE $<$<CONFIG:Release>:-Os>)

@@ -24,7 +24,7 @@ extern "C" {
 // ---- Versions, errors and text ----
 
 /// It rises whenever something is added.
-#define KERF_C_API_VERSION 1
+#define KERF_C_API_VERSION 2
 
 /// The KERF_C_API_VERSION of the library that is loaded.
 KERF_API uint32_t kerf_c_api_version(void);
@@ -293,9 +293,14 @@ KERF_API KerfStatus kerf_call_allocate_output(KerfCall* call, KerfType type, con
 /// For `compute`: an output that is a copy of `value`.
 KERF_API KerfStatus kerf_call_copy_output(KerfCall* call, const KerfValue* value);
 
-// ---- Checking and splitting, which a run-only library lacks ----
+// ---- Tools, which a run-only library lacks ----
 
+/// What a tool has found or done.
 typedef struct KerfReport KerfReport;
+
+/// Versions, inputs, outputs, operators, compute and predicted memory, as `kerf info` shows them.
+KERF_API KerfStatus kerf_summarize(const KerfModel* model, const KerfOption* options,
+                                   size_t option_count, KerfReport** report);
 
 /// Finds the faults of what kerf_model_open() takes, without running it. They are in the report,
 /// even those that keep it from being opened, and are no failure of this call.
@@ -307,14 +312,42 @@ KERF_API KerfStatus kerf_check_model(const KerfModel* model, KerfReport** report
 KERF_API KerfStatus kerf_split(const KerfModel* model, const KerfOption* options,
                                size_t option_count, const KerfStop* stop, KerfModel** pipeline,
                                KerfReport** report);
+
+// Each of these three makes a new model of a single one, and writes no file. It runs both, and
+// fails with KERF_MISMATCH if they differ. `stop` and `report` may be NULL.
+
+/// A simpler model of standard ONNX.
+KERF_API KerfStatus kerf_optimize(const KerfModel* model, const KerfOption* options,
+                                  size_t option_count, const KerfStop* stop, KerfModel** result,
+                                  KerfReport** report);
+/// Another opset, float16, other input sizes or other storage.
+KERF_API KerfStatus kerf_convert(const KerfModel* model, const KerfOption* options,
+                                 size_t option_count, const KerfStop* stop, KerfModel** result,
+                                 KerfReport** report);
+/// A model with 8-bit layers. Its error is no failure, but is in the report.
+KERF_API KerfStatus kerf_quantize(const KerfModel* model, const KerfOption* options,
+                                  size_t option_count, const KerfStop* stop, KerfModel** result,
+                                  KerfReport** report);
+
+/// Writes a single model, and its external weights into `<path>.data`. `path` may be its own.
+KERF_API KerfStatus kerf_model_save(const KerfModel* model, const char* path);
 /// Writes the stages and their pipeline.json. The folder is created if need be.
 KERF_API KerfStatus kerf_pipeline_save(const KerfModel* pipeline, const char* folder);
+
+/// Writes `<path>.sha256` for a model or a pipeline, and gives the 64 digits that the option
+/// "sha256" takes. With the text of an Ed25519 key's PEM file, it also signs. That and `digest` may
+/// be NULL.
+KERF_API KerfStatus kerf_seal(const char* path, const char* private_key, KerfText* digest);
+/// Checks the files against their seal or the options, and fails with KERF_MISMATCH if one differs.
+/// `report` may be NULL.
+KERF_API KerfStatus kerf_verify(const char* path, const KerfOption* options, size_t option_count,
+                                KerfReport** report);
 
 /// For the report of a check: how many rules of ONNX are broken, and whether Kerf expects to run
 /// it.
 KERF_API KerfStatus kerf_report_verdict(const KerfReport* report, size_t* error_count,
                                         bool* will_run);
-/// As `kerf check` or `kerf split` prints it, without and with --json.
+/// As the tool's command prints it, without and with --json.
 KERF_API KerfStatus kerf_report_text(const KerfReport* report, KerfText* text);
 KERF_API KerfStatus kerf_report_json(const KerfReport* report, KerfText* json);
 KERF_API void kerf_report_release(KerfReport* report);

@@ -271,7 +271,12 @@ TEST_F(CApi, RefusesEveryNullArgument) {
 
   expect_nulls_refused(kerf_check, file, &new_report);
   expect_nulls_refused(kerf_check_model, opened, &new_report);
-  expect_nulls_refused(kerf_split, opened, &option, 1, nullptr, &new_model, nullptr);
+  for (const auto function : {kerf_split, kerf_optimize, kerf_convert, kerf_quantize})
+    expect_nulls_refused(function, opened, &option, 1, nullptr, &new_model, nullptr);
+  expect_nulls_refused(kerf_summarize, opened, &option, 1, &new_report);
+  expect_nulls_refused(kerf_model_save, opened, file);
+  expect_nulls_refused(kerf_seal, file, nullptr, nullptr);
+  expect_nulls_refused(kerf_verify, file, nullptr, 0, nullptr);
   expect_nulls_refused(kerf_pipeline_save, opened, file);
   expect_nulls_refused(kerf_report_verdict, report, &count, &flag);
   for (const auto function : {kerf_report_text, kerf_report_json})

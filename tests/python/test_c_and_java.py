@@ -59,7 +59,7 @@ def test_the_library_exports_each_function_of_the_header():
 
 def test_the_manual_lists_each_option():
     source = "".join(
-        (ROOT / "bindings/c" / name).read_text() for name in ("options.cc", "tools.cc")
+        (ROOT / "bindings/c" / name).read_text() for name in ("options.cc", "tool_options.cc")
     )
     rows = re.findall(r"^\| (`.*?) \|", (ROOT / "docs/c.md").read_text(), re.MULTILINE)
     listed = set(re.findall(r"`([a-z0-9_]+)`", "".join(rows)))

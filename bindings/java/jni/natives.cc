@@ -7,12 +7,11 @@
 
 #include "c/handles.h"
 #include "c/options.h"
-#include "kerf/check.h"
 #include "kerf/session.h"
-#include "kerf/split.h"
 #include "kerf/text.h"
 #include "marshal.h"
 #include "message.h"
+#include "tools.h"
 
 namespace kerf::jni {
 namespace {
@@ -151,39 +150,11 @@ Numbers run(jlong session, const Texts& input_names, const Numbers& inputs,
   return handles;
 }
 
-// Tools.
-
-#ifdef KERF_RUN_ONLY
-
-std::string check_path(const std::string& /*path*/) {
-  throw Error(ErrorCode::Unsupported,
-              "this library only runs models; check and split them with the full one");
-}
-
-std::string split_path(const std::string& path, const std::string& /*folder*/,
-                       const Texts& /*options*/, jlong /*cancellation*/, jlong /*nanoseconds*/) {
-  return check_path(path);
-}
-
-#else
-
-std::string check_path(const std::string& path) {
-  const CheckReport report = check(std::filesystem::path(path));
-  Message message;
-  message.add_all(report.errors).add_all(report.warnings).add(report.will_run);
-  return message.add(to_text(report)).add(to_json(report)).take();
-}
-
-std::string split_path(const std::string& path, const std::string& folder, const Texts& options,
-                       jlong cancellation, jlong nanoseconds) {
+std::string tool(const std::string& name, const std::string& path, const std::string& output,
+                 const Texts& options, jlong cancellation, jlong nanoseconds) {
   const StopScope scope(stop_options(cancellation, nanoseconds));
-  const Split cut = split(Model::load(path), c::split_options(paired(options)));
-  Message message;
-  message.add(cut.pipeline.save(folder).string()).add(std::ssize(cut.report.stages));
-  return message.add(to_text(cut.report)).add(to_json(cut.report)).take();
+  return use_tool(name, path, output, paired(options));
 }
-
-#endif
 
 jint register_methods(JNIEnv* env, jclass natives) {
   const std::array methods = {
@@ -209,8 +180,7 @@ jint register_methods(JNIEnv* env, jclass natives) {
       Method<create_cancellation>::named("createCancellation"),
       Method<set_cancelled>::named("setCancelled"),
       Method<run>::named("run"),
-      Method<check_path>::named("check"),
-      Method<split_path>::named("split"),
+      Method<tool>::named("tool"),
   };
   return env->RegisterNatives(natives, methods.data(), methods.size());
 }

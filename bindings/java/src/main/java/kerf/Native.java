@@ -81,9 +81,13 @@ final class Native {
       long nanoseconds)
       throws OrtException;
 
-  static native byte[] check(byte[] path) throws OrtException;
-
-  static native byte[] split(
-      byte[] path, byte[] folder, byte[][] options, long cancellation, long nanoseconds)
+  /** As jni/tools.h describes. */
+  static native byte[] tool(
+      byte[] name,
+      byte[] path,
+      byte[] output,
+      byte[][] options,
+      long cancellation,
+      long nanoseconds)
       throws OrtException;
 }

@@ -25,6 +25,12 @@ final class Options {
     values.get(name).add(bytes);
   }
 
+  void addUnlessNull(String name, Object value) throws OrtException {
+    if (value != null) {
+      add(name, value);
+    }
+  }
+
   void set(String name, Object value) throws OrtException {
     add(name, value);
     List<byte[]> all = values.get(name);

@@ -8,7 +8,7 @@ import java.util.logging.Logger;
 import kerf.OrtSession.RunOptions;
 import kerf.OrtSession.SessionOptions;
 
-/** Opens sessions, and checks and splits models. A process has one, which threads may share. */
+/** Opens sessions, and has the tools for models. A process has one, which threads may share. */
 public final class OrtEnvironment implements AutoCloseable {
   public static final String DEFAULT_NAME = "kerf";
 
@@ -133,9 +133,14 @@ public final class OrtEnvironment implements AutoCloseable {
     return session;
   }
 
+  /** Versions, inputs, outputs, operators, compute and predicted memory, as `kerf info` shows. */
+  public Report summarize(String path, SummaryOptions options) throws OrtException {
+    return new Report(useTool("summarize", path, "", options.options, null));
+  }
+
   /** Finds the faults of a model or a pipeline. It throws only if there is no such file. */
   public CheckReport check(String path) throws OrtException {
-    return new CheckReport(new Message(Native.check(Utf8.encodePath(path))));
+    return new CheckReport(useTool("check", path, "", new Options(), null));
   }
 
   /** Cuts a model into stages, verifies them, and saves them as a pipeline in `folder`. */
@@ -146,15 +151,75 @@ public final class OrtEnvironment implements AutoCloseable {
   /** The same, unless `stop` is terminated or its time is up. */
   public SplitReport split(String path, String folder, SplitOptions options, RunOptions stop)
       throws OrtException {
+    return new SplitReport(useTool("split", path, folder, options.options, stop));
+  }
+
+  /** Simplifies a model, verifies the result, and saves it as `output`. */
+  public Report optimize(String path, String output, OptimizeOptions options) throws OrtException {
+    return optimize(path, output, options, null);
+  }
+
+  /** The same, unless `stop` is terminated or its time is up. */
+  public Report optimize(String path, String output, OptimizeOptions options, RunOptions stop)
+      throws OrtException {
+    return new Report(useTool("optimize", path, output, options.options, stop));
+  }
+
+  /** Changes its opset, precision, sizes or storage, verifies, and saves it as `output`. */
+  public Report convert(String path, String output, ConvertOptions options) throws OrtException {
+    return convert(path, output, options, null);
+  }
+
+  /** The same, unless `stop` is terminated or its time is up. */
+  public Report convert(String path, String output, ConvertOptions options, RunOptions stop)
+      throws OrtException {
+    return new Report(useTool("convert", path, output, options.options, stop));
+  }
+
+  /** Saves a model with 8-bit layers as `output`. Its error is no failure, but is reported. */
+  public Report quantize(String path, String output, QuantizeOptions options) throws OrtException {
+    return quantize(path, output, options, null);
+  }
+
+  /** The same, unless `stop` is terminated or its time is up. */
+  public Report quantize(String path, String output, QuantizeOptions options, RunOptions stop)
+      throws OrtException {
+    return new Report(useTool("quantize", path, output, options.options, stop));
+  }
+
+  /**
+   * Writes the digests of a model or a pipeline beside it, and returns the one that a session's
+   * setSha256() takes. Unless it is null, the text of an Ed25519 key's PEM file signs them.
+   */
+  public String seal(String path, String privateKey) throws OrtException {
+    Options options = new Options();
+    options.addUnlessNull("private_key", privateKey);
+    return useTool("seal", path, "", options, null).text();
+  }
+
+  /**
+   * Checks the files against their seal, a digest and the public key that must have signed. The
+   * last two may be null. It throws with the reason MISMATCH if a file differs.
+   */
+  public Report verify(String path, String sha256, String publicKey) throws OrtException {
+    Options options = new Options();
+    options.addUnlessNull("sha256", sha256);
+    options.addUnlessNull("public_key", publicKey);
+    return new Report(useTool("verify", path, "", options, null));
+  }
+
+  private static Message useTool(
+      String name, String path, String output, Options options, RunOptions stop)
+      throws OrtException {
     try (Lease lease = new Lease()) {
-      byte[] report =
-          Native.split(
+      return new Message(
+          Native.tool(
+              Utf8.encode(name),
               Utf8.encodePath(path),
-              Utf8.encodePath(folder),
-              options.options.encode(),
+              Utf8.encodePath(output),
+              options.encode(),
               RunOptions.cancellationOf(stop, lease),
-              RunOptions.nanosecondsOf(stop));
-      return new SplitReport(new Message(report));
+              RunOptions.nanosecondsOf(stop)));
     }
   }
 

@@ -1,11 +1,7 @@
 package kerf;
 
-import java.util.Arrays;
-
-/** Where to cut a model. With no place given, it is cut in two. Each method returns this object. */
-public final class SplitOptions {
-  final Options options = new Options();
-
+/** Where to cut a model. With no place given, it is cut in two. */
+public final class SplitOptions extends ChangeOptions<SplitOptions> {
   /** This many even stages, cut where little data crosses. */
   public SplitOptions parts(int count) throws OrtException {
     return add("parts", count);
@@ -21,19 +17,25 @@ public final class SplitOptions {
     return add("memory", bytes);
   }
 
-  /** The shape of an input, with which to weigh the nodes and to verify. */
+  /** Makes a stage, counted from 1, compute in float16. */
+  public SplitOptions fp16(int stage) throws OrtException {
+    return add("fp16", stage);
+  }
+
+  // Compiled programs call these three with this class as the type of the result.
+
+  @Override
   public SplitOptions shape(String input, long... sizes) throws OrtException {
-    return add("shape", input + "=" + Arrays.toString(sizes));
+    return super.shape(input, sizes);
   }
 
-  /** Whether to run the stages and the whole, and fail if they differ. That is the default. */
+  @Override
   public SplitOptions verify(boolean verifies) throws OrtException {
-    return add("verify", verifies);
+    return super.verify(verifies);
   }
 
-  /** Any option of a split that docs/c.md lists, such as ("balance", "weights"). */
+  @Override
   public SplitOptions add(String name, Object value) throws OrtException {
-    options.add(name, value);
-    return this;
+    return super.add(name, value);
   }
 }

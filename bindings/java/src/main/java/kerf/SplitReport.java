@@ -1,17 +1,14 @@
 package kerf;
 
 /** The account of a split. */
-public final class SplitReport {
+public final class SplitReport extends Report {
   private final String pipelinePath;
   private final int stageCount;
-  private final String text;
-  private final String json;
 
   SplitReport(Message message) {
+    super(message);
     pipelinePath = message.text();
     stageCount = message.count();
-    text = message.text();
-    json = message.text();
   }
 
   /** The path of its pipeline.json, which a session opens. */
@@ -21,15 +18,5 @@ public final class SplitReport {
 
   public int getStageCount() {
     return stageCount;
-  }
-
-  public String toJson() {
-    return json;
-  }
-
-  /** As `kerf split` prints it. */
-  @Override
-  public String toString() {
-    return text;
   }
 }
