@@ -10,6 +10,7 @@
 
 namespace kerf {
 
+/// How benchmark() runs a model, on which inputs, and for how long.
 struct BenchmarkOptions {
   SessionOptions session = {};
   SampleOptions samples = {};

@@ -17,6 +17,7 @@ struct FaultyNode {
   std::string message;
 };
 
+/// What check() finds.
 struct CheckReport {
   /// What breaks the rules of ONNX, each with its place and its remedy.
   std::vector<std::string> errors;
@@ -24,6 +25,7 @@ struct CheckReport {
   std::vector<std::string> warnings;
   /// Whether Kerf expects to run the model.
   bool will_run = true;
+  /// Where those errors and warnings are that are about one node.
   std::vector<FaultyNode> faulty_nodes = {};
 };
 
@@ -35,6 +37,7 @@ KERF_API CheckReport check(const Pipeline& model);
 /// opened, and throws only if there is no such file.
 KERF_API CheckReport check(const std::filesystem::path& path, const Trust& trust = {});
 
+/// As `kerf check` prints it, without and with --json.
 KERF_API std::string to_text(const CheckReport& report);
 KERF_API std::string to_json(const CheckReport& report);
 

@@ -10,12 +10,14 @@
 
 namespace kerf {
 
+/// How compare() runs the two sides, and when they agree.
 struct CompareOptions {
   /// Inputs that are not given are random, and the same on both sides.
   SampleOptions samples = {};
   /// As a fraction of the reference's largest magnitude. The default is 1e-4, and 1e-2 if either
   /// side computes in float16 or bfloat16.
   std::optional<double> tolerance = {};
+  /// Its `trust` does not count, since the models are open: give that to Pipeline::open().
   SessionOptions session = {};
   /// For the second model, if it is to run with other options than the first.
   std::optional<SessionOptions> second_session = {};
@@ -49,7 +51,9 @@ struct Divergence {
   std::string op_type;
 };
 
+/// What compare() finds.
 struct CompareReport {
+  /// Whether every output does.
   bool agree = true;
   std::vector<TensorComparison> outputs;
   std::optional<Divergence> first_divergence;
@@ -57,6 +61,7 @@ struct CompareReport {
   std::vector<std::string> warnings;
 };
 
+/// As `kerf compare` prints it, without and with --json.
 KERF_API std::string to_text(const CompareReport& report);
 KERF_API std::string to_json(const CompareReport& report);
 

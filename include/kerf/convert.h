@@ -48,12 +48,14 @@ struct ConvertOptions {
   std::vector<std::string> keep_fp32 = {};
 };
 
+/// What a report says about one node.
 struct NodeNote {
   /// The node's name, or failing that its first output's.
   std::string node;
   std::string text;
 };
 
+/// What convert() has changed, and what it has left.
 struct ConvertReport {
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
@@ -75,6 +77,7 @@ struct ConvertReport {
   std::vector<NodeNote> kept_float32;
 };
 
+/// What convert() returns.
 struct Conversion {
   Model model;
   ConvertReport report;
@@ -83,6 +86,7 @@ struct Conversion {
 /// Changes a model and verifies the result. No file is written, and no unchanged weight copied.
 KERF_API Conversion convert(const Model& model, const ConvertOptions& options);
 
+/// As `kerf convert` prints it, without and with --json.
 KERF_API std::string to_text(const ConvertReport& report);
 KERF_API std::string to_json(const ConvertReport& report);
 

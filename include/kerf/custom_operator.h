@@ -12,6 +12,7 @@
 
 namespace kerf {
 
+/// What a node's attribute may hold, but for a graph.
 using AttributeValue = std::variant<int64_t, float, std::string, Tensor, std::vector<int64_t>,
                                     std::vector<float>, std::vector<std::string>>;
 using AttributeMap = std::map<std::string, AttributeValue>;

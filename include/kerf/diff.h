@@ -86,6 +86,7 @@ struct PortDiff {
 
 /// What `kerf diff` shows. It lists only what differs. A Constant node counts as a weight.
 struct DiffReport {
+  /// The size of one of the two.
   struct Side {
     /// These include subgraphs and functions.
     size_t nodes = 0;
@@ -124,7 +125,7 @@ KERF_API DiffReport diff(const Pipeline& a, const Pipeline& b);
 /// Such as "attribute".
 KERF_API std::string_view to_string(Difference::Aspect aspect);
 
-/// Each list shows at most `most_rows` entries.
+/// As `kerf diff` prints it, without and with --json. A list of the text has at most `most_rows`.
 KERF_API std::string to_text(const DiffReport& report, size_t most_rows = SIZE_MAX);
 KERF_API std::string to_json(const DiffReport& report);
 

@@ -12,6 +12,7 @@
 
 namespace kerf {
 
+/// One line of a seal.
 struct FileDigest {
   /// Relative to the model's folder.
   std::string name;
@@ -19,6 +20,7 @@ struct FileDigest {
   std::string digest;
 };
 
+/// What seal() has written.
 struct SealReport {
   /// What Trust::sha256 takes: the digest of the one file, or with several, that of their seal.
   std::string digest;
@@ -41,6 +43,7 @@ struct SealCheck {
   std::optional<std::string> public_key = {};
 };
 
+/// What verify() has checked.
 struct IntegrityReport {
   /// Those that have been checked, and are intact.
   std::vector<FileDigest> files;
@@ -53,6 +56,7 @@ struct IntegrityReport {
 KERF_API IntegrityReport verify(const std::filesystem::path& path, const SealCheck& check = {},
                                 const Progress& progress = {});
 
+/// What save() adds to a model as it writes it.
 struct SaveOptions {
   /// Entries to add or to replace.
   std::map<std::string, std::string> metadata = {};
@@ -84,6 +88,7 @@ KERF_API std::vector<std::filesystem::path> decrypt(const std::filesystem::path&
                                                     const std::optional<std::string>& secret = {},
                                                     const Progress& progress = {});
 
+/// As `kerf seal` and `kerf verify` print them, without and with --json.
 KERF_API std::string to_text(const SealReport& report);
 KERF_API std::string to_json(const SealReport& report);
 KERF_API std::string to_text(const IntegrityReport& report);

@@ -35,13 +35,16 @@ class KERF_API Model {
   /// the rest of the file. The descriptor may be closed at once.
   static Model from_descriptor(int descriptor, uint64_t offset = 0, uint64_t length = 0);
 
+  /// Its versions, producer and metadata.
   ModelInfo info() const;
   /// Those that a run must be given.
   std::vector<TensorInfo> inputs() const;
+  /// In the order in which a run returns them.
   std::vector<TensorInfo> outputs() const;
   /// Those of the main graph, in an order in which they can run.
   std::vector<NodeInfo> nodes() const;
 
+  /// Those of the main graph. Weights lists every weight.
   std::vector<TensorInfo> initializers() const;
   /// An initializer's elements, read-only. They are copied only if the file's form demands it.
   Tensor initializer(const std::string& name) const;

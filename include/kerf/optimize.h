@@ -5,6 +5,7 @@
 
 namespace kerf {
 
+/// What optimize() returns.
 struct Optimized {
   Model model;
   OptimizeReport report;

@@ -9,10 +9,12 @@
 
 namespace kerf {
 
+/// How optimize() verifies its result.
 struct OptimizeOptions {
   VerifyOptions verify = {};
 };
 
+/// How many nodes have one operator.
 struct OperatorChange {
   /// With its domain in front, unless that is the default one.
   std::string name;
@@ -31,6 +33,7 @@ struct OptimizeReport {
   Verification verification;
 };
 
+/// As `kerf optimize` prints it, without and with --json.
 KERF_API std::string to_text(const OptimizeReport& report);
 KERF_API std::string to_json(const OptimizeReport& report);
 

@@ -13,6 +13,7 @@ namespace kerf {
 
 struct PipelineDefinition;
 
+/// What Pipeline::open() demands of the files.
 struct OpenOptions {
   /// Reads all the files of a pipeline's stages, and throws unless each has the SHA-256 digest that
   /// its pipeline.json lists. A single model, which has none, is refused.
@@ -28,10 +29,14 @@ class KERF_API Pipeline {
 
   /// Opens a pipeline.json, the folder that has one, or a model.
   static Pipeline open(const std::filesystem::path& path);
+  /// The same, with checks, or with the key of an encrypted file.
   static Pipeline open(const std::filesystem::path& path, const OpenOptions& options);
 
+  /// In the order in which they run.
   std::vector<Model> stages() const;
+  /// Those that a run must be given.
   std::vector<TensorInfo> inputs() const;
+  /// In the order in which a run returns them.
   std::vector<TensorInfo> outputs() const;
 
   /// Writes stage1.onnx, stage2.onnx... and pipeline.json, and returns the path of that. With a
@@ -49,6 +54,7 @@ class KERF_API Pipeline {
   std::shared_ptr<const PipelineDefinition> definition_;
 };
 
+/// What summarize() counts and lists.
 struct SummaryOptions {
   /// The input shapes for which compute and memory are counted.
   SampleOptions samples = {};

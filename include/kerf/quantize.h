@@ -49,6 +49,7 @@ struct LayerLoss {
   bool is_kept = false;
 };
 
+/// What quantize() has done, and what that costs in precision.
 struct QuantizeReport {
   /// 0 for dynamic quantization.
   size_t calibration_samples = 0;
@@ -69,6 +70,7 @@ struct QuantizeReport {
   std::vector<std::string> warnings;
 };
 
+/// What quantize() returns.
 struct Quantized {
   Model model;
   QuantizeReport report;
@@ -78,6 +80,7 @@ struct Quantized {
 /// its results makes this throw, and no file is written.
 KERF_API Quantized quantize(const Model& model, const QuantizeOptions& options);
 
+/// As `kerf quantize` prints it, without and with --json. Only the JSON has the warnings.
 KERF_API std::string to_text(const QuantizeReport& report);
 KERF_API std::string to_json(const QuantizeReport& report);
 

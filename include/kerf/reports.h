@@ -29,6 +29,7 @@ struct ModelInfo {
   std::map<std::string, std::string> metadata;
 };
 
+/// A node, with its tensors by name.
 struct NodeInfo {
   std::string name;
   std::string op_type;
@@ -38,6 +39,7 @@ struct NodeInfo {
   std::vector<std::string> outputs;
 };
 
+/// An attribute as a summary lists it.
 struct AttributeSummary {
   /// What stands for a tensor, a graph or a function's parameter, such as "float32[8, 3]".
   struct Description {
@@ -52,12 +54,14 @@ struct AttributeSummary {
 
 struct NodeSummary;
 
+/// The graph in one of a node's attributes.
 struct SubgraphSummary {
   std::string attribute;
   /// Their cost is that of one run of the subgraph.
   std::vector<NodeSummary> nodes;
 };
 
+/// A node with its shapes and its cost.
 struct NodeSummary {
   NodeInfo node;
   /// Its outputs, with their inferred shapes.
@@ -103,11 +107,13 @@ struct WeightStatistics {
   size_t infinities = 0;
 };
 
+/// A weight that has been read for a summary.
 struct WeightSummary {
   WeightInfo weight;
   WeightStatistics statistics;
 };
 
+/// The nodes that have one operator, together.
 struct OperatorSummary {
   /// With its domain in front, unless that is the default one.
   std::string name;
@@ -210,6 +216,7 @@ struct BenchmarkReport {
   std::vector<ProviderTimes> providers = {};
 };
 
+/// Reads every element.
 KERF_API TensorSummary summarize(const std::string& name, const Tensor& tensor);
 
 // Each report as text for a terminal, with every name made printable, and as JSON.

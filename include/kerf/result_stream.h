@@ -16,6 +16,7 @@ class RunStream;
 /// ResultStream::next(), on that thread, and may reuse its buffers from call to call.
 using InputSource = std::function<std::optional<TensorMap>()>;
 
+/// What Session::run_stream() computes, and how far ahead.
 struct StreamOptions {
   /// The tensors to compute. If empty, they are the session's outputs.
   std::vector<std::string> outputs = {};

@@ -24,8 +24,11 @@ class KERF_API Session {
   /// Opens `path` as Pipeline::open() does.
   explicit Session(const std::filesystem::path& path, const SessionOptions& options = {});
 
+  /// As it was given or opened, without the session's rewrites.
   Pipeline model() const;
+  /// Those that a run must be given.
   std::vector<TensorInfo> inputs() const;
+  /// In the order in which a run returns them.
   std::vector<TensorInfo> outputs() const;
   /// The providers in use, in order of preference.
   std::vector<std::string> providers() const;
@@ -57,6 +60,7 @@ class KERF_API Session {
   std::shared_ptr<const SessionState> state_;
 };
 
+/// Those in this build, the CPU first. Their devices may still be missing.
 KERF_API std::vector<std::string> available_providers();
 
 }  // namespace kerf

@@ -11,6 +11,7 @@
 
 namespace kerf {
 
+/// How far a session rewrites its own copy of the graph.
 enum class OptimizationLevel {
   /// Every node runs as it is written. It is slow, and serves to rule out a rewrite as a cause.
   None,
@@ -20,6 +21,7 @@ enum class OptimizationLevel {
   All,
 };
 
+/// How a Session compiles and runs a model.
 struct SessionOptions {
   /// The threads of one run, the caller's included. 0 stands for every core that the process has.
   int threads = 0;

@@ -5,6 +5,7 @@
 
 namespace kerf {
 
+/// What split() returns.
 struct Split {
   /// Ready for a Session, or for Pipeline::save().
   Pipeline pipeline;
@@ -15,6 +16,7 @@ struct Split {
 /// No weight is copied and no file written.
 KERF_API Split split(const Model& model, const SplitOptions& options = {});
 
+/// What extract() and merge() return.
 struct ModelResult {
   Model model;
   ModelReport report;

@@ -72,6 +72,7 @@ struct SplitOptions {
   Progress progress = {};
 };
 
+/// One stage of a split.
 struct StageReport {
   size_t nodes = 0;
   /// At the report's input shapes.
@@ -102,6 +103,7 @@ struct CutPoint {
   std::optional<double> crossing_bytes = {};
 };
 
+/// What split() has made.
 struct SplitReport {
   std::vector<StageReport> stages;
   /// The shapes that the costs are for.
@@ -137,6 +139,7 @@ struct ModelReport {
   Verification verification;
 };
 
+/// As `kerf extract` and `kerf merge` print it, without and with --json.
 KERF_API std::string to_text(const ModelReport& report);
 KERF_API std::string to_json(const ModelReport& report);
 

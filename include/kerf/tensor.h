@@ -14,6 +14,7 @@
 
 namespace kerf {
 
+/// The sizes of a tensor's axes, the outermost first.
 using Shape = std::vector<int64_t>;
 
 /// A dense row-major array. Copies of a Tensor share its elements; clone() does not.
@@ -43,17 +44,21 @@ class KERF_API Tensor {
     return tensor;
   }
 
+  /// A tensor that owns `strings`, which must fill `shape` exactly.
   static Tensor of_strings(Shape shape, std::vector<std::string> strings);
 
+  /// It shares the elements of its items.
   static Tensor sequence(std::vector<Tensor> items);
   /// `keys` and `values` have one axis, of one size.
   static Tensor map(Tensor keys, Tensor values);
+  /// An optional that has no value.
   static Tensor none();
 
   ElementType type() const { return type_; }
   const Shape& shape() const { return shape_; }
   /// The number of elements.
   size_t size() const { return size_; }
+  /// Of the elements at data().
   size_t byte_size() const;
 
   const void* data() const { return data_; }
@@ -69,6 +74,7 @@ class KERF_API Tensor {
     return {static_cast<const T*>(data_), size_};
   }
 
+  /// The same. It also throws unless is_writable().
   template <typename T>
   std::span<T> mutable_values() {
     require_type(element_type_of<T>);

@@ -1,18 +1,19 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
-
-#include <functional>
 #include <string_view>
 #include <vector>
+
 #include "kerf/export.h"
 #include "kerf/sample_options.h"
 
 namespace kerf {
 
-/// Told now and then how much of a long task is done, from 0 to 1.
+/// Told now and then how much of a long task is done, from 0 to 1, on the thread that asked
+/// for the task. It may be null.
 using Progress = std::function<void(std::string_view task, double fraction)>;
 
 /// How a changed model is checked against the original: both run on the same inputs, and a
@@ -28,6 +29,7 @@ struct VerifyOptions {
   Progress progress = {};
 };
 
+/// The outcome of a check that has not failed.
 struct Verification {
   /// If verified, how far the results are from the original's, measured as the tolerance is.
   std::optional<double> difference = {};

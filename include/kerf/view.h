@@ -10,6 +10,7 @@
 
 namespace kerf {
 
+/// What view() adds to the graph.
 struct ViewOptions {
   /// The input shapes at which costs are counted. Open axes are chosen as split() chooses them.
   SampleOptions samples = {};
@@ -47,6 +48,7 @@ KERF_API Page view(const Pipeline& model, const ViewOptions& options = {});
 /// such as one whose data file is missing.
 KERF_API Page view(const std::filesystem::path& path, const ViewOptions& options = {});
 
+/// What view_diff() returns.
 struct DiffView {
   DiffReport report;
   Page page;

@@ -15,6 +15,7 @@ class KERF_API Weights {
  public:
   explicit Weights(const Pipeline& model);
 
+  /// The number of weights. An index must be below it, or the call throws.
   size_t size() const;
   const WeightInfo& info(size_t index) const;
 
