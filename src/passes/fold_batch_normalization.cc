@@ -1,9 +1,11 @@
+// A session's folding, which reads no filter: each is scaled by one recipe when it is packed.
+// `optimize` has its own in transform/optimize/linear.cc, for more layers, where a file shrinks.
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "base/fail.h"
 #include "passes/match.h"
+#include "passes/recipes.h"
 #include "passes/simplify.h"
 
 namespace kerf {
@@ -53,41 +55,22 @@ bool is_weight(const Value* value) {
   return !value || (match::is_float32(value) && value->facts.constant);
 }
 
-/// The element of a constant that has one for each channel, or one for all.
-float element_for(const Tensor& constant, size_t channel) {
-  return constant.values<float>()[constant.size() == 1 ? 0 : channel];
-}
-
-/// Whether broadcasting gives each channel of a Conv's result one finite number of the constant.
-bool is_channel_constant(const Value* value, const Shape& filter) {
-  if (!is_weight(value) || value->facts.constant->shape().size() > filter.size()) return false;
-  const Weight& constant = *value->facts.constant;
-  const Shape& shape = constant.shape();
-  const bool is_by_channel = shape.size() + 1 >= filter.size() &&
-                             shape[shape.size() + 1 - filter.size()] == filter[0] &&
-                             std::cmp_equal(constant.size(), filter[0]);
-  if (constant.size() != 1 && !is_by_channel) return false;
-  const Tensor numbers = constant.values();
-  return std::ranges::all_of(numbers.values<float>(), [](float x) { return std::isfinite(x); });
-}
-
+/// `factors` has one for each channel, or one for all.
 WeightPtr multiplied(const WeightPtr& weights, const WeightPtr& factors) {
   return Weight::derived(ElementType::Float32, weights->shape(), "channels multiplied",
                          {weights, factors}, [](const std::vector<Tensor>& sources) {
+                           const std::span<const float> numbers = sources[1].values<float>();
                            return scale_channels(sources[0], [&](size_t channel) {
-                             return element_for(sources[1], channel);
+                             return numbers[channel % numbers.size()];
                            });
                          });
 }
 
 /// `bias` may be null.
-WeightPtr added(const Value* bias, const Weight& addends, int64_t channels) {
-  Tensor sums(ElementType::Float32, {channels});
-  const Tensor first = bias ? bias->facts.constant->values() : Tensor::of<float>({}, {0});
-  const Tensor second = addends.values();
-  for (size_t i = 0; i < sums.size(); ++i)
-    sums.mutable_values<float>()[i] = element_for(first, i) + element_for(second, i);
-  return Weight::of(sums);
+WeightPtr added(const Value* bias, std::vector<float> addends) {
+  const Tensor own = bias ? bias->facts.constant->values() : Tensor::of<float>({}, {0});
+  for (size_t i = 0; i < addends.size(); ++i) addends[i] += own.values<float>()[i % own.size()];
+  return recipes::floats(addends);
 }
 
 }  // namespace
@@ -103,13 +86,14 @@ bool fold_channel_arithmetic(const Node& node, Patch& patch) {
     Value* filter = conv->input(1);
     Value* bias = conv->input(2);
     const Shape& shape = filter->facts.constant->shape();
-    if (!is_channel_constant(constant, shape) || (bias && !bias->facts.has_rank(1))) return false;
-    const WeightPtr& numbers = constant->facts.constant;
+    const auto numbers = match::channel_numbers(constant, shape.size(), 1, shape[0]);
+    if (!numbers || (bias && !bias->facts.has_rank(1))) return false;
     if (node.is("Add")) {
-      bias = patch.constant(added(bias, *numbers, shape[0]));
+      bias = patch.constant(added(bias, *numbers));
     } else {
-      filter = patch.constant(multiplied(filter->facts.constant, numbers));
-      if (bias) bias = patch.constant(multiplied(bias->facts.constant, numbers));
+      const WeightPtr& factors = constant->facts.constant;
+      filter = patch.constant(multiplied(filter->facts.constant, factors));
+      if (bias) bias = patch.constant(multiplied(bias->facts.constant, factors));
     }
     patch.absorb(conv);
     return patch.replace_with(patch.add(*conv, {conv->input(0), filter, bias}));

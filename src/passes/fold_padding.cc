@@ -1,39 +1,26 @@
 #include <algorithm>
 #include <limits>
+#include <utility>
 
-#include "ops/bound_operator.h"
-#include "ops/integer_list.h"
 #include "passes/match.h"
 #include "passes/simplify.h"
 
 namespace kerf {
 namespace {
 
-/// What a Pad adds around an image.
-struct Border {
-  /// As a Conv has them: before each spatial axis, and then after each.
-  Shape pads;
-  double filler;
-};
-
-std::optional<Border> constant_border(const Node& pad) {
-  const std::vector<const Facts*> facts = input_facts(pad);
-  const Operands inputs(facts);
-  const ops::IntegerList list(pad, "pads", 1);
-  if (pad.attributes.text("mode", "constant") != "constant" || !inputs[0].dims ||
-      inputs.rank(0) < 3 || !list.is_known(inputs) || inputs.has(3) ||
-      (inputs.has(2) && !inputs.knows_values(2))) {
-    return std::nullopt;
+/// What a Pad adds around an image, with the amounts as a Conv has them: for its spatial axes only.
+std::optional<match::Padding> border_of(const Node* pad) {
+  std::optional<match::Padding> padding = match::constant_padding(pad);
+  if (!padding || !pad->input(0)->facts.dims) return {};
+  const size_t rank = pad->input(0)->facts.dims->size();
+  if (rank < 3) return {};
+  const Shape amounts = std::exchange(padding->amounts, {});
+  for (size_t i = 0; i < amounts.size(); ++i) {
+    const bool is_spatial = i % rank >= 2;
+    if (is_spatial ? amounts[i] < 0 : amounts[i] != 0) return {};
+    if (is_spatial) padding->amounts.push_back(amounts[i]);
   }
-  Border border{.pads = {},
-                .filler = inputs.has(2) ? inputs.real(2) : pad.attributes.real("value", 0)};
-  const Shape pads = list.numbers(inputs);
-  for (size_t i = 0; i < pads.size(); ++i) {
-    const bool is_spatial = i % inputs.rank(0) >= 2;
-    if (is_spatial ? pads[i] < 0 : pads[i] != 0) return std::nullopt;
-    if (is_spatial) border.pads.push_back(pads[i]);
-  }
-  return border;
+  return padding;
 }
 
 /// Whether every window of a pooling with these pads has a pixel of the image.
@@ -56,13 +43,13 @@ bool fold_padding(const Node& node, Patch& patch) {
     return false;
   }
   Node* pad = match::producer(node.input(0), "Pad");
-  std::optional<Border> border = pad ? constant_border(*pad) : std::nullopt;
+  std::optional<match::Padding> border = border_of(pad);
   if (!border || !node.output()->facts.dims) return false;
   Shape own = node.attributes.integers("pads");
   if (own.empty() || node.attributes.text("auto_pad", "") == "VALID")
-    own.assign(border->pads.size(), 0);
-  if (own.size() != border->pads.size()) return false;
-  std::ranges::transform(border->pads, own, border->pads.begin(), std::plus());
+    own.assign(border->amounts.size(), 0);
+  if (own.size() != border->amounts.size()) return false;
+  std::ranges::transform(border->amounts, own, border->amounts.begin(), std::plus());
 
   if (node.is("MaxPool")) {
     // Its own padding never wins, and neither does a filler that no pixel is below.
@@ -72,8 +59,8 @@ bool fold_padding(const Node& node, Patch& patch) {
   } else if (border->filler != 0) {
     return false;
   }
-  if (!node.is("Conv") && !windows_reach_image(node, border->pads)) return false;
-  Operation padded = with_attribute(with_attribute(node, {"pads", border->pads}),
+  if (!node.is("Conv") && !windows_reach_image(node, border->amounts)) return false;
+  Operation padded = with_attribute(with_attribute(node, {"pads", border->amounts}),
                                     {"auto_pad", std::string("NOTSET")});
   if (node.is("AveragePool")) {
     if (!node.attributes.flag("count_include_pad") && std::ranges::max(own) > 0) return false;

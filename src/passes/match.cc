@@ -1,5 +1,6 @@
 #include "passes/match.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "ops/bound_operator.h"
@@ -19,6 +20,30 @@ bool raises_rank(const Weight& constant, const Value* other) {
 Node* producer(const Value* value, std::string_view op_type) {
   Node* node = value ? value->producer() : nullptr;
   return node && node->is(op_type) ? node : nullptr;
+}
+
+const Node* only_reader(const Value* value) {
+  const bool has_one = value && value->uses().size() == 1 && !value->is_output();
+  return has_one ? value->uses()[0].node : nullptr;
+}
+
+bool is_among(const Node& node, std::string_view op_types) {
+  while (!op_types.empty()) {
+    const std::string_view first = op_types.substr(0, op_types.find(' '));
+    if (node.is(first)) return true;
+    op_types.remove_prefix(std::min(first.size() + 1, op_types.size()));
+  }
+  return false;
+}
+
+bool picks_elements(const Node& node) {
+  if (is_among(node, "Resize Upsample")) {
+    return node.attributes.text("mode", "nearest") == "nearest" &&
+           node.attributes.text("coordinate_transformation_mode", "") != "tf_crop_and_resize";
+  }
+  return is_among(node,
+                  "DepthToSpace Expand Flatten Gather Reshape Slice SpaceToDepth Split Squeeze "
+                  "Tile Transpose Unsqueeze");
 }
 
 bool is_float32(const Value* value) { return value && value->facts.type == ElementType::Float32; }
@@ -79,6 +104,18 @@ std::optional<Part> part(const Value* value) {
   return Part{node->input(0), *axis, start.number(), length.number()};
 }
 
+std::optional<Padding> constant_padding(const Node* pad) {
+  if (!pad) return {};
+  const std::vector<const Facts*> facts = input_facts(*pad);
+  const Operands inputs(facts);
+  const ops::IntegerList amounts(*pad, "pads", 1);
+  if (pad->attributes.text("mode", "constant") != "constant" || !amounts.is_known(inputs) ||
+      inputs.has(3) || (inputs.has(2) && !inputs.knows_values(2)))
+    return {};
+  return Padding{amounts.numbers(inputs),
+                 inputs.has(2) ? inputs.real(2) : pad->attributes.real("value", 0)};
+}
+
 bool is_about(std::optional<double> number, double expected) {
   return number && std::fabs(*number - expected) <= 1e-6 * std::fabs(expected);
 }
@@ -88,6 +125,21 @@ bool is_row_constant(const Value* value, const Value* other) {
   if (!constant || constant->shape().empty() || raises_rank(*constant, other)) return false;
   const int64_t length = constant->shape().back();
   return std::cmp_equal(constant->size(), length) && other->facts.dims.value().back() == length;
+}
+
+std::optional<std::vector<float>> channel_numbers(const Value* constant, size_t rank, size_t axis,
+                                                  int64_t channels) {
+  if (!is_float32(constant) || !constant->facts.constant) return {};
+  const Weight& weight = *constant->facts.constant;
+  const Shape& shape = weight.shape();
+  if (shape.size() > rank) return {};
+  const size_t missing = rank - shape.size();
+  const bool is_by_channel = axis >= missing && shape[axis - missing] == channels &&
+                             std::cmp_equal(weight.size(), channels);
+  if (!is_by_channel && weight.size() != 1) return {};
+  std::vector<float> numbers = to_vector<float>(weight.values());
+  if (!std::ranges::all_of(numbers, [](float number) { return std::isfinite(number); })) return {};
+  return is_by_channel ? numbers : std::vector(static_cast<size_t>(channels), numbers[0]);
 }
 
 }  // namespace kerf::match

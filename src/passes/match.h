@@ -3,14 +3,26 @@
 #include <optional>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "graph/graph.h"
 
-/// Small questions that rules ask about a graph. Each takes null, and then says no.
+/// Small questions that rules ask about a graph. Each that takes a pointer takes null, and then
+/// says no.
 namespace kerf::match {
 
 /// The node that computes `value`, if it is this operator.
 Node* producer(const Value* value, std::string_view op_type);
+
+/// Null unless one node reads the value, once, and it does not leave the graph.
+const Node* only_reader(const Value* value);
+
+/// Whether it is one of these operators of the default domain, which are separated by spaces.
+bool is_among(const Node& node, std::string_view op_types);
+
+/// Whether its results have only elements of its first input, chosen by their positions alone. A
+/// function of each element may then come before it as well as after it.
+bool picks_elements(const Node& node);
 
 bool is_float32(const Value* value);
 
@@ -37,11 +49,25 @@ struct Part {
 /// result lacks the axis.
 std::optional<Part> part(const Value* value);
 
+struct Padding {
+  /// Before each axis, and then after each. Negative ones crop.
+  Shape amounts;
+  double filler;
+};
+
+/// What a Pad adds, if it fills with a number, names no axes, and is the same in every run.
+std::optional<Padding> constant_padding(const Node* pad);
+
 /// Whether `number` is `expected`, as nearly as float32 and a printed constant allow.
 bool is_about(std::optional<double> number, double expected);
 
 /// Whether the value is a constant with one element for each position on `other`'s last axis.
 bool is_row_constant(const Value* value, const Value* other);
+
+/// One number for each of `channels`, if broadcasting the constant along the `axis` of a tensor of
+/// this rank gives them, and if they are finite float32.
+std::optional<std::vector<float>> channel_numbers(const Value* constant, size_t rank, size_t axis,
+                                                  int64_t channels);
 
 /// Calls `try_order(first, second)` with a node's two inputs in both orders, until one succeeds.
 template <typename Try>

@@ -1,11 +1,11 @@
 #include "passes/recipes.h"
 
 #include <algorithm>
-#include <array>
 
 #include "kerf/text.h"
 #include "ops/bound_operator.h"
 #include "ops/composer.h"
+#include "passes/match.h"
 #include "tensor/shape.h"
 #include "tensor/types.h"
 
@@ -56,16 +56,14 @@ bool is_constant(const Value* value) { return !value || value->facts.constant; }
 
 /// Whether computing the node cannot fail once its shapes are right, so that it may be put off.
 bool can_wait(const Node& node) {
-  constexpr std::array kOperators = {"Transpose", "Reshape", "Flatten", "Squeeze",
-                                     "Unsqueeze", "Slice",   "Concat",  "Add",
-                                     "Sub",       "Mul",     "Div"};
   const ElementType type = node.output()->facts.type;
   const auto is_plain_float = [](ElementType kind) {
     return kind == ElementType::Float32 || is_narrow_float(kind);
   };
   if (node.is("Cast")) return is_plain_float(type) && is_plain_float(node.input(0)->facts.type);
   return is_plain_float(type) &&
-         std::ranges::any_of(kOperators, [&](const char* name) { return node.is(name); });
+         match::is_among(
+             node, "Add Concat Div Flatten Mul Reshape Slice Squeeze Sub Transpose Unsqueeze");
 }
 
 }  // namespace

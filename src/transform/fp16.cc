@@ -101,7 +101,7 @@ class Trials {
     const auto probe = [&](std::span<Value* const> values, Graph::Position position) {
       for (Value* value : values) {
         const Value* twin = value ? source.find(value->name()) : nullptr;
-        if (!fp16::is_float32(twin) || fp16::stored_floats(twin) || !twin->is_needed()) continue;
+        if (!match::is_float32(twin) || fp16::stored_floats(twin) || !twin->is_needed()) continue;
         probed.push_back(twin);
         names.push_back(add_probe(graph, position, value));
       }

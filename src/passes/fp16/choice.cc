@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/text.h"
 #include "tensor/shape.h"
 #include "tensor/types.h"
 
@@ -24,11 +23,10 @@ constexpr std::string_view kFloat32Operators =
     "RandomNormalLike RandomUniformLike Range";
 
 bool has_halvable_types(const Node& node) {
-  static const std::vector<std::string_view> excluded = split_text(kFloat32Operators, ' ');
   const auto is_tensor = [](const Value* value) {
     return !value || has_elements(value->facts.type);
   };
-  if (!node.domain.empty() || std::ranges::count(excluded, node.op_type) > 0 ||
+  if (!node.domain.empty() || match::is_among(node, kFloat32Operators) ||
       !subgraphs_of(node).empty() || takes_either_precision(node) ||
       !std::ranges::all_of(node.inputs(), is_tensor) ||
       !std::ranges::all_of(node.outputs(), is_tensor)) {

@@ -5,8 +5,11 @@
 #include <vector>
 
 #include "graph/model.h"
+#include "passes/match.h"
 
 namespace kerf::fp16 {
+
+using match::is_float32;
 
 using NodeSet = std::unordered_set<const Node*>;
 
@@ -42,10 +45,6 @@ class Flow {
 
 /// Constants with more elements than this are learned weights. Smaller ones may be sizes or scales.
 inline constexpr size_t kMostPlainElements = 1024;
-
-inline bool is_float32(const Value* value) {
-  return value && value->facts.type == ElementType::Float32;
-}
 
 /// The elements of a float32 initializer or Constant, and else null.
 WeightPtr stored_floats(const Value* value);

@@ -56,8 +56,7 @@ class RangeCheck {
       const WeightPtr weight = stored_floats(input);
       if (guarded_.contains(input)) {
         reason = "only an epsilon keeps its input from zero";
-        if (std::ranges::count(split_text(kDivisorSteps, ' '), node.op_type) > 0)
-          guarded_.insert(node.output());
+        if (match::is_among(node, kDivisorSteps)) guarded_.insert(node.output());
       } else if (!weight) {
         reason = measured_fault("input", input);
       } else if (const float peak = stored_peak(weight);
@@ -91,10 +90,8 @@ class RangeCheck {
         peak = std::max(peak, found->second);
     }
     if (peak <= kLargestHalf) return "";
-    static const std::vector<std::string_view> carriers = split_text(kCarriers, ' ');
     for (const Value* output : node.outputs()) {
-      if (is_float32(output) && std::ranges::count(carriers, node.op_type) > 0)
-        carried_[output] = peak;
+      if (is_float32(output) && match::is_among(node, kCarriers)) carried_[output] = peak;
     }
     return fmt::format("a constant of magnitude {:.2g} reaches it", peak);
   }

@@ -1,18 +1,16 @@
 #include <algorithm>
 #include <map>
 
-#include "base/text.h"
 #include "graph/model.h"
 #include "ops/versions.h"
+#include "passes/match.h"
 #include "passes/opset/rules.h"
 #include "tensor/types.h"
 
 namespace kerf::opset {
 namespace {
 
-bool is_among(const Node& node, std::string_view op_types) {
-  return std::ranges::count(split_text(op_types, ' '), node.op_type) > 0;
-}
+using match::is_among;
 
 bool is_optional(const Value& value) {
   return declared_info(value).is_optional || (value.producer() && value.producer()->is("Optional"));

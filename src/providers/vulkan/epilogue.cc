@@ -12,7 +12,7 @@ static_assert(static_cast<int>(kernels::Activation::Kind::Sigmoid) == kSigmoid &
 
 /// What the value's only reader adds to it, if that leaves its shape alone.
 const Value* addend_of(const Value* value) {
-  const Node* reader = only_reader(value);
+  const Node* reader = match::only_reader(value);
   if (!reader || !(reader->is("Add") || reader->is("Sum")) || reader->inputs().size() != 2 ||
       shape_of(reader->output()) != shape_of(value)) {
     return nullptr;
@@ -21,16 +21,12 @@ const Value* addend_of(const Value* value) {
 }
 
 const Value* absorb_reader(Builder& builder, const Value* value) {
-  const Node& reader = *only_reader(value);
+  const Node& reader = *match::only_reader(value);
   builder.absorb(reader);
   return reader.output();
 }
 
 }  // namespace
-
-const Node* only_reader(const Value* value) {
-  return value->uses().size() == 1 && !value->is_output() ? value->uses().front().node : nullptr;
-}
 
 std::optional<kernels::Formula> formula_on_device(const Node& node) {
   std::vector<const Facts*> inputs = input_facts(node);
@@ -71,7 +67,7 @@ std::optional<Function> function_of(const kernels::Formula::Step& step) {
 }
 
 void Epilogue::take_function(Builder& builder) {
-  const Node* reader = only_reader(value);
+  const Node* reader = match::only_reader(value);
   if (!reader || reader->input(0) != value) return;
   const std::optional<kernels::Formula> formula = formula_on_device(*reader);
   const std::optional<Function> found =

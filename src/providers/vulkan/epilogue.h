@@ -5,9 +5,6 @@
 
 namespace kerf::vulkan {
 
-/// Null if the value has several uses, or leaves the graph.
-const Node* only_reader(const Value* value);
-
 /// What an element-wise node computes on the device, where all is float32, if a formula can say it.
 std::optional<kernels::Formula> formula_on_device(const Node& node);
 

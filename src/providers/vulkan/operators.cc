@@ -98,9 +98,7 @@ constexpr auto kEntries = std::to_array<Entry>({
 
 const Entry* find_entry(const Node& node) {
   for (const Entry& entry : kEntries) {
-    for (const std::string_view op_type : split_text(entry.op_types, ' ')) {
-      if (node.is(op_type)) return &entry;
-    }
+    if (match::is_among(node, entry.op_types)) return &entry;
   }
   return nullptr;
 }
@@ -120,8 +118,8 @@ bool is_sum_of_codes(const Value* value) {
     return node && node->is("Add") && is_constant(*node->input(1));
   };
   if (value && adds_bias(value->producer())) value = value->producer()->input(0);
-  const Node* reader = match::producer(value, "ConvInteger") ? only_reader(value) : nullptr;
-  if (adds_bias(reader)) reader = only_reader(reader->output());
+  const Node* reader = match::producer(value, "ConvInteger") ? match::only_reader(value) : nullptr;
+  if (adds_bias(reader)) reader = match::only_reader(reader->output());
   return reader && (reader->is("Cast") || reader->is("DequantizeLinear")) &&
          reader->output()->facts.type == ElementType::Float32;
 }

@@ -108,13 +108,13 @@ struct SumEnding {
 SumEnding ending_of(const Node& layer) {
   SumEnding ending;
   const Value* sums = layer.output();
-  const Node* reader = only_reader(sums);
+  const Node* reader = match::only_reader(sums);
   if (reader && reader->is("Add")) {
     Dims column(sums->facts.dims->size() - 1, 1);
     column[0] = (*sums->facts.dims)[1];
     if (!is_constant(*reader->input(1)) || reader->input(1)->facts.dims != column) return {};
     ending.addition = reader;
-    reader = only_reader(reader->output());
+    reader = match::only_reader(reader->output());
   }
   if (!reader || !match::is_float32(reader->output())) return {};
   const bool scales = reader->is("DequantizeLinear") && !reader->input(2) &&

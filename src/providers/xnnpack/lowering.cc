@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "ops/bound_operator.h"
+#include "passes/match.h"
 #include "providers/cpu/linear_codes.h"
 #include "tensor/convert.h"
 #include "tensor/types.h"
@@ -156,17 +157,13 @@ Tensor widened(const Tensor& tensor) {
 
 Shape shape_of(const Value* value) { return value->facts.shape().value(); }
 
-const Node* only_reader(const Value* value) {
-  return value->uses().size() == 1 && !value->is_output() ? value->uses()[0].node : nullptr;
-}
-
 std::optional<kernels::Activation> activation_of(const Node& node) {
   const std::vector<const Facts*> inputs = input_facts(node);
   return BoundOperator(node)->as_activation(Operands(inputs));
 }
 
 std::optional<kernels::Coding> wanted_coding(const Value* value) {
-  const std::optional<ops::CodeResult> codes = cpu::fixed_codes(only_reader(value));
+  const std::optional<ops::CodeResult> codes = cpu::fixed_codes(match::only_reader(value));
   return codes ? std::optional(codes->coding) : std::nullopt;
 }
 
@@ -182,7 +179,7 @@ Target plain_target(const Value* value, const Shape& order) {
 
 Target fused_target(const Value* value, const Shape& order) {
   Target target = plain_target(value, order);
-  const Node* reader = only_reader(value);
+  const Node* reader = match::only_reader(value);
   const std::optional<kernels::Activation> clamp = reader ? activation_of(*reader) : std::nullopt;
   if (clamp && clamp->kind == kernels::Activation::Kind::Clamp && clamp->alpha < clamp->beta) {
     target.value = reader->output();

@@ -70,8 +70,6 @@ class Lowering {
 bool is_float(const Value* value);
 Tensor widened(const Tensor& tensor);
 Shape shape_of(const Value* value);
-/// Null unless one node reads the value, once, and it does not leave the graph.
-const Node* only_reader(const Value* value);
 std::optional<kernels::Activation> activation_of(const Node& node);
 /// That of the QuantizeLinear which is the value's only reader, if there is one.
 std::optional<kernels::Coding> wanted_coding(const Value* value);

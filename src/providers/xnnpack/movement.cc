@@ -2,9 +2,8 @@
 #include <array>
 #include <cmath>
 
-#include "ops/bound_operator.h"
-#include "ops/integer_list.h"
 #include "ops/movement/transpose.h"
+#include "ops/operands.h"
 #include "passes/match.h"
 #include "providers/xnnpack/lowering.h"
 
@@ -62,33 +61,16 @@ void lower_concat(const Node& node, Lowering& lowering) {
   lowering.set(node.output(), whole);
 }
 
-struct Padding {
-  /// Before each axis, and then after each.
-  Shape amounts;
-  float filler;
-};
-
-std::optional<Padding> padding_of(const Node& node) {
-  const std::vector<const Facts*> facts = input_facts(node);
-  const Operands inputs(facts);
-  const ops::IntegerList pads(node, "pads", 1);
-  if (node.attributes.text("mode", "constant") != "constant" || !pads.is_known(inputs) ||
-      inputs.has(3) || (inputs.has(2) && !inputs.knows_values(2)))
-    return {};
-  Padding padding{pads.numbers(inputs), inputs.has(2) ? static_cast<float>(inputs.real(2))
-                                                      : node.attributes.real("value", 0)};
-  if (padding.amounts.empty() || std::ranges::min(padding.amounts) < 0 ||
-      std::isnan(padding.filler))
-    return {};
-  return padding;
-}
-
 const char* pad_objection(const Node& node) {
-  return padding_of(node) ? nullptr : "it does not add fixed amounts of a constant to all axes";
+  const std::optional<match::Padding> padding = match::constant_padding(&node);
+  const bool adds = padding && !padding->amounts.empty() &&
+                    std::ranges::min(padding->amounts) >= 0 && !std::isnan(padding->filler);
+  return adds ? nullptr : "it does not add fixed amounts of a constant to all axes";
 }
 
 void lower_pad(const Node& node, Lowering& lowering) {
-  const Padding padding = padding_of(node).value();
+  const match::Padding padding = match::constant_padding(&node).value();
+  const auto filler = static_cast<float>(padding.filler);
   const Target target = plain_target(node.output(), lowering.get(node.input(0)).order());
   std::array<size_t, XNN_MAX_TENSOR_DIMS> before = {};
   std::array<size_t, XNN_MAX_TENSOR_DIMS> after = {};
@@ -99,7 +81,7 @@ void lower_pad(const Node& node, Lowering& lowering) {
   lowering.compute({lowering.arranged(node.input(0), target.order)}, target,
                    [&](xnn_subgraph_t subgraph) {
                      return lowering.api().xnn_define_static_constant_pad(
-                         subgraph, before.data(), after.data(), padding.filler, 0, 1, 0);
+                         subgraph, before.data(), after.data(), filler, 0, 1, 0);
                    });
 }
 

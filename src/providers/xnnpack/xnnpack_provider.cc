@@ -1,6 +1,6 @@
 #include "base/fail.h"
 #include "base/stop.h"
-#include "base/text.h"
+#include "passes/match.h"
 #include "providers/catalog.h"
 #include "providers/xnnpack/lowering.h"
 
@@ -13,9 +13,7 @@ constexpr Provider::Handover kCrossing = {.flops_per_call = 5e6, .flops_per_byte
 const Rule* rule_for(const Node& node) {
   for (const auto family : {layer_rules(), window_rules(), elementwise_rules(), movement_rules()}) {
     for (const Rule& rule : family) {
-      for (const std::string_view op_type : split_text(rule.op_types, ' ')) {
-        if (node.is(op_type)) return &rule;
-      }
+      if (match::is_among(node, rule.op_types)) return &rule;
     }
   }
   return nullptr;

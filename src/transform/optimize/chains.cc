@@ -197,8 +197,8 @@ bool merge_concats(const Node& node, Patch& patch) {
   for (Value* input : node.inputs()) {
     if (input->facts.has_rank(rank) && input->facts.dims.value()[axis_of(node)] == 0) continue;
     Node* inner = match::producer(input, "Concat");
-    if (inner && axis_of(*inner) == axis_of(node) && input->uses().size() == 1 &&
-        !input->is_output() && inner->inputs().size() + node.inputs().size() <= kMostInputs) {
+    if (inner && axis_of(*inner) == axis_of(node) && match::only_reader(input) &&
+        inner->inputs().size() + node.inputs().size() <= kMostInputs) {
       patch.absorb(inner);
       inputs.insert(inputs.end(), inner->inputs().begin(), inner->inputs().end());
     } else {

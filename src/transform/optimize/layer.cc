@@ -1,30 +1,10 @@
 #include "transform/optimize/layer.h"
 
-#include <algorithm>
-#include <cmath>
-#include <utility>
-
 #include "passes/match.h"
 #include "passes/recipes.h"
-#include "tensor/convert.h"
 #include "transform/optimize/rules.h"
 
 namespace kerf::rules {
-
-std::optional<std::vector<float>> channel_numbers(const Value* constant, size_t rank, size_t axis,
-                                                  int64_t channels) {
-  if (!match::is_float32(constant) || !constant->facts.constant) return {};
-  const Weight& weight = *constant->facts.constant;
-  const Shape& shape = weight.shape();
-  if (shape.size() > rank) return {};
-  const size_t missing = rank - shape.size();
-  const bool is_by_channel = axis >= missing && shape[axis - missing] == channels &&
-                             std::cmp_equal(weight.size(), channels);
-  if (!is_by_channel && weight.size() != 1) return {};
-  std::vector<float> numbers = to_vector<float>(weight.values());
-  if (!std::ranges::all_of(numbers, [](float number) { return std::isfinite(number); })) return {};
-  return is_by_channel ? numbers : std::vector(static_cast<size_t>(channels), numbers[0]);
-}
 
 std::optional<Layer> Layer::giving(const Value* result) {
   Node* add = match::producer(result, "Add");
@@ -79,8 +59,8 @@ bool Layer::find_channels() {
 }
 
 bool Layer::take_bias(const Value* value) {
-  const auto numbers = is_dense() ? channel_numbers(value, rank_, channel_axis(), channels_)
-                                  : channel_numbers(value, 1, 0, channels_);
+  const auto numbers = is_dense() ? match::channel_numbers(value, rank_, channel_axis(), channels_)
+                                  : match::channel_numbers(value, 1, 0, channels_);
   if (numbers) bias = recipes::floats(*numbers);
   return numbers.has_value();
 }

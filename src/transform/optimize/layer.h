@@ -55,9 +55,4 @@ class Layer {
   Shape by_channel_;
 };
 
-/// One number for each of `channels`, if broadcasting the constant along the `axis` of a tensor of
-/// this rank gives them, and if they are finite float32.
-std::optional<std::vector<float>> channel_numbers(const Value* constant, size_t rank, size_t axis,
-                                                  int64_t channels);
-
 }  // namespace kerf::rules

@@ -27,7 +27,7 @@ std::optional<ChannelMap> normalization_map(const Node& node, const Layer& layer
   enum Input : size_t { Scale, Shift, Mean, Variance };
   std::vector<Numbers> inputs;
   for (const Value* input : node.inputs().subspan(1)) {
-    std::optional<Numbers> numbers = channel_numbers(input, 1, 0, layer.channels());
+    std::optional<Numbers> numbers = match::channel_numbers(input, 1, 0, layer.channels());
     if (!numbers) return {};
     inputs.push_back(*std::move(numbers));
   }
@@ -43,8 +43,8 @@ std::optional<ChannelMap> normalization_map(const Node& node, const Layer& layer
 
 /// What the node does to its input `side`, which is the layer's result.
 std::optional<ChannelMap> arithmetic_map(const Node& node, size_t side, const Layer& layer) {
-  std::optional<Numbers> numbers =
-      channel_numbers(node.input(1 - side), layer.rank(), layer.channel_axis(), layer.channels());
+  std::optional<Numbers> numbers = match::channel_numbers(node.input(1 - side), layer.rank(),
+                                                          layer.channel_axis(), layer.channels());
   if (!numbers) return {};
   if (node.is("Add")) return ChannelMap{.addends = *numbers};
   if (node.is("Mul")) return ChannelMap{.factors = *numbers};

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "passes/match.h"
 #include "passes/recipes.h"
-#include "transform/optimize/layer.h"
 
 namespace kerf::quantizer {
 
@@ -76,7 +76,7 @@ Value* LayerWriter::write_table(const Operation& gather, Value* indices, const L
 Value* LayerWriter::write_static(const Operation& operation, Value* bias, const Layer& layer) {
   const float data_scale = placement_->grids.at(layer.data).scale;
   std::vector<float> addends =
-      rules::channel_numbers(bias, 1, 0, layer.channels()).value_or(std::vector<float>());
+      match::channel_numbers(bias, 1, 0, layer.channels()).value_or(std::vector<float>());
   const auto is_huge = [](float addend) { return std::fabs(addend) > kLargestCoded; };
   if (std::ranges::any_of(addends, is_huge)) addends.clear();
   std::vector<float> numbers = scales_.of(layer, addends, data_scale);

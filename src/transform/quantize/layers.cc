@@ -55,14 +55,10 @@ std::optional<Layer> Layer::of(const Node& node) {
   return layer;
 }
 
-bool is_any_of(const Node& node, std::initializer_list<std::string_view> op_types) {
-  return node.domain.empty() && std::ranges::count(op_types, node.op_type) > 0;
-}
-
-bool is_linear(const Node& node) { return is_any_of(node, {"Conv", "Gemm", "MatMul"}); }
+bool is_linear(const Node& node) { return match::is_among(node, "Conv Gemm MatMul"); }
 
 bool has_float_weights(const Node& node) {
-  return (is_linear(node) || is_any_of(node, {"ConvTranspose", "Einsum", "GRU", "LSTM", "RNN"})) &&
+  return (is_linear(node) || match::is_among(node, "ConvTranspose Einsum GRU LSTM RNN")) &&
          std::ranges::any_of(node.inputs(), is_float_weight);
 }
 

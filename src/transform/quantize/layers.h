@@ -1,8 +1,6 @@
 #pragma once
 
-#include <initializer_list>
 #include <optional>
-#include <string_view>
 
 #include "graph/graph.h"
 
@@ -28,8 +26,6 @@ struct Layer {
   /// Whether runtimes may add the products of two neighbouring weights in 16 bits.
   bool sums_pairs = true;
 };
-
-bool is_any_of(const Node& node, std::initializer_list<std::string_view> op_types);
 
 /// Whether it is a Conv, a MatMul or a Gemm.
 bool is_linear(const Node& node);

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "ops/bound_operator.h"
+#include "passes/match.h"
 #include "transform/quantize/layers.h"
 
 namespace kerf::quantizer {
@@ -11,24 +12,14 @@ namespace {
 
 /// Whether its results have only elements of its first input, and so can have that one's grid.
 bool only_moves(const Node& node) {
-  if (node.is("MaxPool")) return node.outputs().size() == 1;
-  if (node.is("Resize")) {
-    return node.attributes.text("mode", "nearest") == "nearest" &&
-           node.attributes.text("coordinate_transformation_mode", "") != "tf_crop_and_resize";
-  }
-  return is_any_of(node, {"DepthToSpace", "Expand", "Flatten", "Gather", "Reshape", "Slice",
-                          "SpaceToDepth", "Split", "Squeeze", "Tile", "Transpose", "Unsqueeze"});
+  return node.is("MaxPool") ? node.outputs().size() == 1 : match::picks_elements(node);
 }
 
-bool is_clamp(const Node& node) { return is_any_of(node, {"Clip", "Relu"}); }
+bool is_clamp(const Node& node) { return match::is_among(node, "Clip Relu"); }
 
 bool is_needless_before(const Node& clamp, const Grid& grid) {
   const auto bounds = BoundOperator(clamp)->as_activation(Operands(input_facts(clamp)));
   return bounds && grid.lies_within(bounds->alpha, bounds->beta);
-}
-
-const Node* only_reader(const Value* value) {
-  return value->uses().size() == 1 && !value->is_output() ? value->uses()[0].node : nullptr;
 }
 
 class Placer {
@@ -86,7 +77,7 @@ class Placer {
       }
       result_.followers.insert(&node);
     }
-    const Node* clamp = only_moves(node) ? nullptr : only_reader(node.output());
+    const Node* clamp = only_moves(node) ? nullptr : match::only_reader(node.output());
     if (clamp && is_clamp(*clamp) && can_round(clamp->output()) && can_round(node.output()) &&
         is_needless_before(*clamp, own_grid(clamp->output()).value())) {
       result_.absorbed.insert(clamp);
@@ -108,7 +99,7 @@ class Placer {
       return;
     }
     result_.followers.erase(&node);
-    result_.absorbed.erase(only_reader(node.output()));
+    result_.absorbed.erase(match::only_reader(node.output()));
     for (const Value* value : results) {
       result_.rounded.erase(value);
       result_.grids.erase(value);
@@ -119,7 +110,7 @@ class Placer {
   void share_grid(const Node& concat) {
     const Grid grid = result_.grids.at(result_.result_of(concat));
     for (const Value* part : concat.inputs()) {
-      if (!only_reader(part) || !result_.rounded.contains(part)) continue;
+      if (!match::only_reader(part) || !result_.rounded.contains(part)) continue;
       const Node& producer = *part->producer();
       if (!result_.absorbed.contains(&producer) || is_needless_before(producer, grid))
         result_.grids[part] = grid;
@@ -145,12 +136,13 @@ class Placer {
 
 bool can_run_on_codes(const Node& node) {
   return only_moves(node) || is_clamp(node) ||
-         is_any_of(node, {"Add", "AveragePool", "Concat", "GlobalAveragePool", "HardSigmoid",
-                          "HardSwish", "LeakyRelu", "Mul", "Sigmoid", "Tanh"});
+         match::is_among(node,
+                         "Add AveragePool Concat GlobalAveragePool HardSigmoid HardSwish LeakyRelu "
+                         "Mul Sigmoid Tanh");
 }
 
 std::span<Value* const> activations_of(const Node& node) {
-  return is_any_of(node, {"Add", "Concat", "Mul"}) ? node.inputs() : node.inputs().first(1);
+  return match::is_among(node, "Add Concat Mul") ? node.inputs() : node.inputs().first(1);
 }
 
 Placement Placement::of(const Graph& graph, const NodeSet& layers, const NodeSet& kept,
@@ -159,7 +151,7 @@ Placement Placement::of(const Graph& graph, const NodeSet& layers, const NodeSet
 }
 
 Value* Placement::result_of(const Node& layer) const {
-  const Node* reader = only_reader(layer.output());
+  const Node* reader = match::only_reader(layer.output());
   return absorbed.contains(reader) ? reader->output() : layer.output();
 }
 

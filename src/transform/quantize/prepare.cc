@@ -11,10 +11,10 @@
 #include "passes/model_pass.h"
 #include "passes/opset/change_opset.h"
 #include "passes/recipes.h"
+#include "passes/rewrite.h"
 #include "passes/surgery.h"
 #include "providers/cpu/narrow_floats.h"
 #include "tensor/types.h"
-#include "transform/optimize/layer.h"
 #include "transform/optimize/optimizer.h"
 #include "transform/quantize/layers.h"
 
@@ -55,7 +55,7 @@ bool make_gemm_plain(const Node& node, Patch& patch) {
   const float beta = node.attributes.real("beta", 1);
   const int64_t columns = weights->shape()[transposes_weights ? 0 : 1];
   Value* addend = node.input(2);
-  auto bias = rules::channel_numbers(addend, 2, 1, columns);
+  auto bias = match::channel_numbers(addend, 2, 1, columns);
   if (!transposes_data && alpha == 1 && beta == 1 &&
       (!addend || (bias && addend->facts.shape() == Shape{columns}))) {
     return false;
