@@ -20,16 +20,9 @@ namespace {
 constexpr int64_t kBytePoolingOpset = 12;
 
 bool only_picks_elements(const Node& node, const Node& dequantizer) {
-  constexpr std::array kTypes = {"DepthToSpace", "Expand",    "Flatten", "Gather",
-                                 "Reshape",      "Slice",     "Split",   "SpaceToDepth",
-                                 "Squeeze",      "Transpose", "Tile",    "Unsqueeze"};
   // Only a positive scale keeps the order.
   if (node.is("MaxPool")) return node.outputs().size() == 1 && fixed_codes(&dequantizer);
-  if (node.is("Resize") || node.is("Upsample")) {
-    return node.attributes.text("mode", "nearest") == "nearest" &&
-           node.attributes.text("coordinate_transformation_mode", "") != "tf_crop_and_resize";
-  }
-  return std::ranges::any_of(kTypes, [&](const char* type) { return node.is(type); });
+  return match::picks_elements(node);
 }
 
 std::vector<Value*> inputs_with(const Node& node, Value* first) {
