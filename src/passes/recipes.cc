@@ -60,6 +60,7 @@ bool can_wait(const Node& node) {
   const auto is_plain_float = [](ElementType kind) {
     return kind == ElementType::Float32 || is_narrow_float(kind);
   };
+  if (node.is("DequantizeLinear")) return true;
   if (node.is("Cast")) return is_plain_float(type) && is_plain_float(node.input(0)->facts.type);
   return is_plain_float(type) &&
          match::is_among(

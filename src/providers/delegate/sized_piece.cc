@@ -14,24 +14,13 @@
 namespace kerf {
 namespace {
 
-/// As recipes::constant_results(), but dequantized weights are not computed before they are wanted.
-std::vector<WeightPtr> results_of_constants(const Node& node) {
-  if (!node.is("DequantizeLinear") || !node.output()) return recipes::constant_results(node);
-  std::vector<WeightPtr> sources;
-  for (const Value* input : node.inputs()) {
-    if (input && !input->facts.constant) return {};
-    sources.push_back(input ? input->facts.constant : nullptr);
-  }
-  return {recipes::result_of(node, sources)};
-}
-
 /// Infers each node, and replaces it by its results if those are now the same in every run.
 void infer_and_fold(Graph& graph, const Delegate& delegate) {
   for (auto position = graph.begin(); position != graph.end();) {
     infer_node(*position, Hints::Ignored);
     const Value* first = position->output();
     const bool is_kept = first && !first->is_output() && delegate.keeps(*position);
-    const std::vector<WeightPtr> results = results_of_constants(*position);
+    const std::vector<WeightPtr> results = recipes::constant_results(*position);
     for (size_t i = 0; i < results.size(); ++i) {
       if (!position->output(i)) continue;
       position->output(i)->facts = Facts::of(results[i]);
