@@ -1,11 +1,13 @@
 #include "passes/model_pass.h"
 
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 
-#include <set>
+#include "graph/edit.h"
 #include "passes/infer.h"
 #include "passes/scopes.h"
+#include "passes/subgraphs.h"
 
 namespace kerf {
 namespace {
@@ -26,36 +28,16 @@ class PassRunner {
   PassRunner(GraphPass pass, bool has_defaults) : pass_(pass), has_defaults_(has_defaults) {}
 
   Graph edited(const Graph& source, const GraphPlace& place, const Surroundings& around = {}) {
-    Graph graph;
-    graph.name = source.name;
-    graph.other_fields = source.other_fields;
-    std::unordered_map<const Value*, Value*> placed = {{nullptr, nullptr}};
-    for (const Value& value : source.values()) {
-      Value* twin = placed[&value] = graph.value(value.name());
-      twin->declaration = value.declaration;
-      twin->initializer = value.initializer;
-      if (value.initializer) twin->facts = Facts::of(value.initializer);
-    }
-    const auto twins = [&](std::span<Value* const> values) {
-      std::vector<Value*> result;
-      for (const Value* value : values) result.push_back(placed.at(value));
-      return result;
-    };
-
-    add_inputs(graph, twins(source.inputs()), place.kind, around.inputs);
-    for (Value* capture : twins(source.captures())) {
-      if (const size_t i = graph.captures().size(); i < around.captures.size())
-        capture->facts = around.captures[i]->facts;
-      graph.add_capture(capture);
-    }
-    for (const Node& original : source.nodes()) {
-      Node& node = graph.append(original, twins(original.inputs()), twins(original.outputs()),
-                                twins(original.captures()));
+    std::vector<Value*> inputs = source.inputs();
+    if (place.kind != Kind::Main || !has_defaults_)
+      std::erase_if(inputs, [](const Value* input) { return input->initializer != nullptr; });
+    Graph graph = copy_of(source, inputs, source.outputs());
+    seed(graph, place.kind, around);
+    for (Node& node : graph) {
       if (node.function) node.function = function(node.function);
       edit_subgraphs(node, place.opsets);
       try_infer_node(node);
     }
-    for (Value* output : twins(source.outputs())) graph.add_output(output);
     pass_(graph, place);
     return graph;
   }
@@ -70,40 +52,34 @@ class PassRunner {
   }
 
  private:
-  void add_inputs(Graph& graph, std::span<Value* const> inputs, Kind kind,
-                  std::span<const Facts> given) const {
-    for (Value* input : inputs) {
-      if (input->initializer && !(kind == Kind::Main && has_defaults_)) continue;
+  static void seed(Graph& graph, Kind kind, const Surroundings& around) {
+    for (const Value& value : graph.values()) {
+      if (value.initializer) graph.find(value.name())->facts = Facts::of(value.initializer);
+    }
+    for (size_t i = 0; i < graph.inputs().size(); ++i) {
+      Value* input = graph.inputs()[i];
       const Facts declared = Facts::of(declared_info(*input));
-      const size_t index = graph.inputs().size();
       if (kind == Kind::Main) {
         input->facts = declared;
-      } else if (index < given.size() && given[index].type != ElementType::Undefined) {
-        input->facts = given[index];
+      } else if (i < around.inputs.size() && around.inputs[i].type != ElementType::Undefined) {
+        input->facts = around.inputs[i];
       } else {
         input->facts = {.type = declared.type, .item = declared.item};
       }
-      graph.add_input(input);
     }
     if (kind == Kind::Main) forget_axis_names(graph);
+    for (size_t i = 0; i < std::min(graph.captures().size(), around.captures.size()); ++i)
+      graph.captures()[i]->facts = around.captures[i]->facts;
   }
 
   void edit_subgraphs(Node& node, std::vector<OpsetImport>& opsets) {
-    if (subgraphs_of(node).empty()) return;
-    Attributes attributes;
     std::span<Value* const> captures = node.captures();
-    for (Attribute attribute : node.attributes) {
-      if (auto* subgraph = std::get_if<GraphPtr>(&attribute.value)) {
-        const size_t count = (*subgraph)->captures().size();
-        Surroundings around{.inputs = {}, .captures = captures.first(count)};
-        if (!(*subgraph)->inputs().empty())
-          around.inputs = facts_of_subgraph_inputs(node, attribute.name);
-        *subgraph = std::make_shared<Graph>(edited(**subgraph, {Kind::Subgraph, opsets}, around));
-        captures = captures.subspan(count);
-      }
-      attributes.add(std::move(attribute));
-    }
-    node.attributes = std::move(attributes);
+    map_subgraphs(node, [&](const Graph& subgraph, const std::string& attribute) {
+      Surroundings around{.inputs = {}, .captures = captures.first(subgraph.captures().size())};
+      if (!subgraph.inputs().empty()) around.inputs = facts_of_subgraph_inputs(node, attribute);
+      captures = captures.subspan(around.captures.size());
+      return edited(subgraph, {Kind::Subgraph, opsets}, around);
+    });
   }
 
   GraphPass pass_;

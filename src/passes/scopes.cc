@@ -4,6 +4,8 @@
 
 #include <unordered_map>
 
+#include "passes/subgraphs.h"
+
 namespace kerf {
 namespace {
 
@@ -77,21 +79,16 @@ class Scope {
   void add(const Node& node) {
     Operation operation = node;
     std::vector<Value*> captures;
-    if (!subgraphs_of(node).empty()) {
-      operation.attributes = {};
-      size_t position = 0;
-      for (Attribute attribute : node.attributes) {
-        if (auto* subgraph = std::get_if<GraphPtr>(&attribute.value)) {
-          Names names;
-          for (const Value* capture : (*subgraph)->captures())
-            names[capture] = twins_.at(node.captures()[position++])->name();
-          *subgraph = std::make_shared<Graph>(Scope(**subgraph, this).copy(names, 0));
-          for (const Value* capture : (*subgraph)->captures())
-            captures.push_back(graph_.find(capture->name()));
-        }
-        operation.attributes.add(std::move(attribute));
-      }
-    }
+    size_t position = 0;
+    map_subgraphs(operation, [&](const Graph& subgraph, const std::string& /*attribute*/) {
+      Names names;
+      for (const Value* capture : subgraph.captures())
+        names[capture] = twins_.at(node.captures()[position++])->name();
+      Graph inner = Scope(subgraph, this).copy(names, 0);
+      for (const Value* capture : inner.captures())
+        captures.push_back(graph_.find(capture->name()));
+      return inner;
+    });
     graph_.append(std::move(operation), twins(node.inputs()), twins(node.outputs()), captures);
   }
 

@@ -37,4 +37,16 @@ Graph standalone_subgraph(const Node& node, std::string_view attribute,
   return graph;
 }
 
+void map_subgraphs(Operation& operation,
+                   FunctionRef<Graph(const Graph& subgraph, const std::string& attribute)> change) {
+  if (subgraphs_of(operation).empty()) return;
+  Attributes attributes;
+  for (Attribute attribute : operation.attributes) {
+    if (auto* subgraph = std::get_if<GraphPtr>(&attribute.value))
+      *subgraph = std::make_shared<Graph>(change(**subgraph, attribute.name));
+    attributes.add(std::move(attribute));
+  }
+  operation.attributes = std::move(attributes);
+}
+
 }  // namespace kerf

@@ -3,6 +3,7 @@
 #include <span>
 #include <string_view>
 
+#include "base/function_ref.h"
 #include "graph/graph.h"
 
 namespace kerf {
@@ -20,5 +21,10 @@ CaptureRange captures_of(const Node& node, std::string_view attribute);
 /// outside. A capture that is a constant is an initializer too.
 Graph standalone_subgraph(const Node& node, std::string_view attribute,
                           std::span<const Facts> inputs);
+
+/// Replaces each subgraph by what `change` makes of it and of its attribute's name. They are taken
+/// in the order of the captures, and the operation has the old ones until all are done.
+void map_subgraphs(Operation& operation,
+                   FunctionRef<Graph(const Graph& subgraph, const std::string& attribute)> change);
 
 }  // namespace kerf

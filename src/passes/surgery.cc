@@ -10,6 +10,7 @@
 #include "ops/schema.h"
 #include "ops/versions.h"
 #include "passes/infer.h"
+#include "passes/subgraphs.h"
 
 namespace kerf::surgery {
 namespace {
@@ -23,16 +24,6 @@ std::vector<Value*> twins_of(std::span<Value* const> values, const Twins& twins)
   std::vector<Value*> result;
   for (const Value* value : values) result.push_back(value ? twins.at(value) : nullptr);
   return result;
-}
-
-void map_subgraphs(Operation& operation, FunctionRef<Graph(const Graph&)> change) {
-  Attributes attributes;
-  for (Attribute attribute : operation.attributes) {
-    if (auto* graph = std::get_if<GraphPtr>(&attribute.value))
-      *graph = std::make_shared<Graph>(change(**graph));
-    attributes.add(std::move(attribute));
-  }
-  operation.attributes = std::move(attributes);
 }
 
 /// With `names`, every tensor gets a new name, at any depth.
@@ -52,8 +43,11 @@ Graph copy_graph(const Graph& source, FunctionRef<bool(const Value&)> is_weight,
   });
   for (Value* weight : undeclared) weight->declaration.reset();
   if (!names) return graph;
-  for (Node& node : graph)
-    map_subgraphs(node, [&](const Graph& inner) { return copy_graph(inner, is_weight, names); });
+  for (Node& node : graph) {
+    map_subgraphs(node, [&](const Graph& inner, const std::string& /*attribute*/) {
+      return copy_graph(inner, is_weight, names);
+    });
+  }
   return graph;
 }
 
@@ -89,6 +83,19 @@ void infer_types_only(const Node& node) {
   }
 }
 
+void inline_and_infer(Graph& graph, Names& names) {
+  for (auto position = graph.begin(); position != graph.end();) {
+    Node& node = *position;
+    if (node.function) {
+      position = splice(graph, node, instantiate(*node.function, node), names);
+      continue;
+    }
+    edit_subgraphs(node, [&](Graph& subgraph) { inline_and_infer(subgraph, names); });
+    infer_missing(node);
+    ++position;
+  }
+}
+
 }  // namespace
 
 Names::Names(const ModelDefinition& model) {
@@ -119,9 +126,8 @@ Graph open_graph(const Graph& graph, FunctionRef<bool(const Value&)> is_weight) 
 Graph open_graph(const Graph& graph) { return open_graph(graph, kNoWeights); }
 
 void edit_subgraphs(Node& node, FunctionRef<void(Graph&)> edit) {
-  if (subgraphs_of(node).empty()) return;
   size_t next_capture = 0;
-  map_subgraphs(node, [&](const Graph& source) {
+  map_subgraphs(node, [&](const Graph& source, const std::string& /*attribute*/) {
     Graph graph = open_graph(source);
     seed_body_inputs(node, graph);
     for (Value* capture : graph.captures()) capture->facts = node.captures()[next_capture++]->facts;
@@ -184,8 +190,9 @@ Graph::Position splice(Graph& graph, Node& node, const Graph& parts, Names& name
     const bool is_heir = position->output() == first_output && !whole.function;
     position->name = is_heir ? whole.name : names.fresh(stem + part.op_type);
     if (is_heir) position->other_fields = whole.other_fields;
-    map_subgraphs(*position,
-                  [&](const Graph& inner) { return copy_graph(inner, kNoWeights, &names); });
+    map_subgraphs(*position, [&](const Graph& inner, const std::string& /*attribute*/) {
+      return copy_graph(inner, kNoWeights, &names);
+    });
   }
   for (const auto& [source, output] : copies) {
     const Operation identity{.op_type = "Identity", .opset = newest_opset(), .origins = origins};
@@ -218,17 +225,13 @@ void remove_leftovers(Graph& graph, const Graph& original) {
   }
 }
 
-void inline_and_infer(Graph& graph, Names& names) {
-  for (auto position = graph.begin(); position != graph.end();) {
-    Node& node = *position;
-    if (node.function) {
-      position = splice(graph, node, instantiate(*node.function, node), names);
-      continue;
-    }
-    edit_subgraphs(node, [&](Graph& subgraph) { inline_and_infer(subgraph, names); });
-    infer_missing(node);
-    ++position;
-  }
+ModelDefinition inlined(const ModelDefinition& model, FunctionRef<bool(const Value&)> is_weight) {
+  ModelDefinition result{.header = model.header, .graph = open_graph(model.graph, is_weight)};
+  Names names(model);
+  inline_and_infer(result.graph, names);
+  import_function_domains(result.header);
+  result.header.functions.clear();
+  return result;
 }
 
 void import_function_domains(ModelHeader& header) {

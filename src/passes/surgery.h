@@ -9,6 +9,9 @@
 
 /// For passes that replace nodes in a whole model, and must leave one that any runtime loads. They
 /// work on models that Kerf cannot run, too.
+///
+/// Such a pass walks the model itself, trusts what the file declares, and keeps names valid as it
+/// goes. One that may rely only on what holds in every run uses apply_to_graphs() instead.
 namespace kerf::surgery {
 
 /// Makes names that no tensor or node of a model has, at any depth: ONNX forbids a subgraph to
@@ -47,8 +50,9 @@ Graph::Position splice(Graph& graph, Node& node, const Graph& parts, Names& name
 /// either are left.
 void remove_leftovers(Graph& graph, const Graph& original);
 
-/// Replaces every call of a function by its body, and infers all facts, in subgraphs too.
-void inline_and_infer(Graph& graph, Names& names);
+/// The model without functions: every call is replaced by its body, and all facts are inferred, in
+/// subgraphs too. `is_weight` is as for open_graph().
+ModelDefinition inlined(const ModelDefinition& model, FunctionRef<bool(const Value&)> is_weight);
 
 /// Imports the domains that only the model's functions do, since their bodies may be inlined.
 void import_function_domains(ModelHeader& header);

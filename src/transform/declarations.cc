@@ -57,11 +57,11 @@ void forget(Graph& graph, bool is_main) {
     set_declared(*graph.find(value.name()), std::move(info));
   }
   for (Node& node : graph) {
-    for (const std::string& attribute : subgraph_attributes(node)) {
-      Graph subgraph = copy_of(*node.attributes.required<GraphPtr>(attribute));
+    map_subgraphs(node, [](const Graph& source, const std::string& /*attribute*/) {
+      Graph subgraph = copy_of(source);
       forget(subgraph, false);
-      set_subgraph(node, attribute, std::move(subgraph));
-    }
+      return subgraph;
+    });
   }
 }
 
@@ -70,12 +70,12 @@ void forget(Graph& graph, bool is_main) {
 void declare_inferred(Graph& graph, Declare which) {
   drop_repeated_declarations(graph);
   for (Node& node : graph) {
-    for (const std::string& attribute : subgraph_attributes(node)) {
+    map_subgraphs(node, [&](const Graph& /*source*/, const std::string& attribute) {
       Graph subgraph = seeded_subgraph(node, attribute);
       for (Value* input : subgraph.inputs()) declare(*input, Declare::Existing);
       declare_inferred(subgraph, which);
-      set_subgraph(node, attribute, std::move(subgraph));
-    }
+      return subgraph;
+    });
     infer_or_explain(node);
     for (Value* output : node.outputs()) {
       if (output) declare(*output, which);
@@ -113,25 +113,6 @@ Graph seeded_subgraph(const Node& node, const std::string& attribute) {
   for (size_t i = 0; i < captures.count; ++i)
     subgraph.captures()[i]->facts = node.operands()[captures.first + i]->facts;
   return subgraph;
-}
-
-std::vector<std::string> subgraph_attributes(const Operation& operation) {
-  std::vector<std::string> names;
-  for (const Attribute& attribute : operation.attributes) {
-    if (std::holds_alternative<GraphPtr>(attribute.value)) names.push_back(attribute.name);
-  }
-  return names;
-}
-
-void set_subgraph(Node& node, const std::string& attribute, Graph subgraph) {
-  // The attributes keep their order, on which that of the captures rests.
-  const GraphPtr shared = std::make_shared<Graph>(std::move(subgraph));
-  Attributes attributes;
-  for (Attribute entry : node.attributes) {
-    if (entry.name == attribute) entry.value = shared;
-    attributes.add(std::move(entry));
-  }
-  node.attributes = std::move(attributes);
 }
 
 }  // namespace kerf

@@ -26,10 +26,4 @@ std::optional<std::string> infer_or_explain(const Node& node);
 /// those of the node's operands.
 Graph seeded_subgraph(const Node& node, const std::string& attribute);
 
-/// The names of the attributes that hold graphs.
-std::vector<std::string> subgraph_attributes(const Operation& operation);
-
-/// Puts a graph with the same captures in place of a node's subgraph.
-void set_subgraph(Node& node, const std::string& attribute, Graph subgraph);
-
 }  // namespace kerf

@@ -21,11 +21,7 @@ Flow::Flow(const ModelDefinition& model) {
            (model.header.ir_version < 4 || (input.initializer->type() == ElementType::Float32 &&
                                             input.initializer->size() > kMostPlainElements));
   };
-  model_ = {.header = model.header, .graph = surgery::open_graph(model.graph, is_weight)};
-  surgery::Names names(model);
-  surgery::inline_and_infer(model_.graph, names);
-  surgery::import_function_domains(model_.header);
-  model_.header.functions.clear();
+  model_ = surgery::inlined(model, is_weight);
   add(model_.graph);
 }
 

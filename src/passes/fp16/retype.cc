@@ -4,6 +4,7 @@
 
 #include "ops/versions.h"
 #include "passes/opset/ir_version.h"
+#include "passes/subgraphs.h"
 #include "passes/surgery.h"
 #include "tensor/convert.h"
 
@@ -147,16 +148,14 @@ class Retyping {
     Operation operation = node;
     operation.origins.clear();
     if (node.domain.empty()) operation.opset = opset_;
-    operation.attributes = {};
+    if (is_half) operation.attributes = halved_attributes(node);
     std::vector<Value*> captures;
-    for (Attribute attribute : is_half ? halved_attributes(node) : node.attributes) {
-      if (auto* subgraph = std::get_if<GraphPtr>(&attribute.value)) {
-        *subgraph = std::make_shared<Graph>(build(**subgraph, false));
-        for (const Value* capture : (*subgraph)->captures())
-          captures.push_back(scopes_.back()->find(capture->name()));
-      }
-      operation.attributes.add(std::move(attribute));
-    }
+    map_subgraphs(operation, [&](const Graph& subgraph, const std::string& /*attribute*/) {
+      Graph inner = build(subgraph, false);
+      for (const Value* capture : inner.captures())
+        captures.push_back(scopes_.back()->find(capture->name()));
+      return inner;
+    });
     std::vector<Value*> inputs;
     for (size_t i = 0; i < node.inputs().size(); ++i) {
       const Value* input = flow_.input(node, i);

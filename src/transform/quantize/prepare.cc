@@ -91,11 +91,7 @@ void widen(Graph& graph, const GraphPlace& /*place*/) {
 }  // namespace
 
 ModelDefinition with_plain_layers(const ModelDefinition& model) {
-  ModelDefinition result{model.header, surgery::open_graph(model.graph, &is_listed_weight)};
-  surgery::Names names(model);
-  surgery::inline_and_infer(result.graph, names);
-  surgery::import_function_domains(result.header);
-  result.header.functions.clear();
+  ModelDefinition result = surgery::inlined(model, &is_listed_weight);
   if (!result.header.has_external_data && std::ranges::any_of(weights_of(model.graph), is_external))
     result.header.has_external_data = true;
   return apply_to_graphs(result, &name_layers);

@@ -10,6 +10,7 @@
 #include "graph/instantiate.h"
 #include "passes/infer.h"
 #include "passes/model_pass.h"
+#include "passes/subgraphs.h"
 #include "transform/declarations.h"
 #include "transform/sizes/rules.h"
 
@@ -98,11 +99,11 @@ class Walk {
   }
 
   void follow_subgraphs(Site& site) {
-    for (const std::string& attribute : subgraph_attributes(site.node())) {
+    map_subgraphs(site.node(), [&](const Graph& /*source*/, const std::string& attribute) {
       Graph after = seeded_subgraph(site.node(), attribute);
       follow(seeded_subgraph(site.before(), attribute), after);
-      set_subgraph(site.node(), attribute, std::move(after));
-    }
+      return after;
+    });
   }
 
   /// Other calls may pass other sizes, so a call whose body changes gets a function of its own.
