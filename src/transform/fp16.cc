@@ -5,7 +5,6 @@
 #include <limits>
 
 #include "base/fail.h"
-#include "base/text.h"
 #include "compare/difference.h"
 #include "compare/same_conditions.h"
 #include "compare/samples.h"
@@ -15,6 +14,7 @@
 #include "passes/fp16/retype.h"
 #include "passes/surgery.h"
 #include "session/session_state.h"
+#include "transform/kept_nodes.h"
 
 namespace kerf {
 namespace {
@@ -138,28 +138,6 @@ std::optional<Trials> prepare_trials(const Flow& flow, const VerifyOptions& opti
   }
 }
 
-void keep_as_asked(const Flow& flow, const std::vector<std::string>& keep, fp16::Reasons& reasons) {
-  for (const std::string& name : keep) {
-    std::vector<std::string> known;
-    bool is_found = false;
-    for (const Node* node : flow.nodes()) {
-      known.insert(known.end(), {node->label(), node->op_type});
-      if (node->op_type != name && node->label() != name &&
-          std::ranges::count(node->origins, name) == 0) {
-        continue;
-      }
-      reasons[node] = "it was asked for";
-      is_found = true;
-    }
-    if (!is_found) {
-      std::ranges::sort(known);
-      known.erase(std::unique(known.begin(), known.end()), known.end());
-      fail(ErrorCode::InvalidArgument, "the model has no node or operator {} to keep in float32{}",
-           quote(name), suggest(name, known));
-    }
-  }
-}
-
 /// The nodes that compute in float16 if those with a reason do not.
 NodeSet choose(const Flow& flow, NodeSet candidates, const fp16::Reasons& reasons) {
   NodeSet kept;
@@ -203,7 +181,10 @@ ModelDefinition convert_to_fp16(const ModelDefinition& model, const ConvertOptio
   const Flow flow(model);
   const NodeSet candidates = fp16::halvable_nodes(flow);
   fp16::Reasons reasons;
-  keep_as_asked(flow, options.keep_fp32, reasons);
+  const KeptNodes kept(flow.model(), options.keep_fp32);
+  for (const Node* node : flow.nodes()) {
+    if (kept.contains(*node)) reasons[node] = "it was asked for";
+  }
 
   const std::optional<Trials> trials = prepare_trials(flow, options.verify);
   reasons.merge(fp16::out_of_range(flow, candidates, trials ? trials->peaks() : fp16::Peaks()));

@@ -118,6 +118,9 @@ def test_keeping_by_name_and_by_operator():
     result, kept = halved(model, g.feed, keep_fp32=["node_first", "Tanh"])
     assert list(kept) == ["node_first", "node_tanh"]
     assert [types_of(result)[name] for name in ("w0", "w1")] == [1, TensorProto.FLOAT16]
+    assert halved(model, g.feed, keep_fp32=["*_f?rst", "node_tan*"])[1] == kept
+    with pytest.raises(kerf.Error, match="`kerf info --nodes` lists them"):
+        kerf.convert(model, fp16=True, keep_fp32=["/backbone/*"])
     with pytest.raises(kerf.Error, match="did you mean 'Tanh'"):
         kerf.convert(model, fp16=True, keep_fp32=["Tahn"])
 

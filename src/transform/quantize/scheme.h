@@ -6,7 +6,7 @@
 
 #include "graph/model.h"
 #include "kerf/quantize.h"
-#include "transform/quantize/kept.h"
+#include "transform/kept_nodes.h"
 #include "transform/quantize/placement.h"
 #include "transform/quantize/weight_codes.h"
 

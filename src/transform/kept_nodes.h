@@ -6,7 +6,7 @@
 
 #include "graph/model.h"
 
-namespace kerf::quantizer {
+namespace kerf {
 
 /// The nodes that the user wants in float32. They are recognized after any rewriting.
 class KeptNodes {
@@ -22,4 +22,4 @@ class KeptNodes {
   std::unordered_set<std::string> by_operator_;
 };
 
-}  // namespace kerf::quantizer
+}  // namespace kerf

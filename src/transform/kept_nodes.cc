@@ -1,4 +1,4 @@
-#include "transform/quantize/kept.h"
+#include "transform/kept_nodes.h"
 
 #include <algorithm>
 
@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "passes/model_pass.h"
 
-namespace kerf::quantizer {
+namespace kerf {
 
 KeptNodes::KeptNodes(const ModelDefinition& model, std::span<const std::string> requests) {
   for (const std::string& request : requests) {
@@ -39,4 +39,4 @@ bool KeptNodes::contains(const Node& node) const {
          std::ranges::any_of(node.origins, is_named);
 }
 
-}  // namespace kerf::quantizer
+}  // namespace kerf
