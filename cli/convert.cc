@@ -17,7 +17,8 @@ class ConvertCommand final : public Command {
     arguments.integer("--opset", opset_, 1, "Move to this opset, up or down");
     arguments.flag("--fp16", options_.fp16, "Compute in float16 wherever that is safe");
     arguments.flag("--fp16-io", options_.fp16_io, "The same, with float16 inputs and outputs");
-    arguments.texts("--keep-fp32", "NAME,...", kept_, "Nodes or operators that stay float32");
+    arguments.texts("--keep-fp32", "NAME,...", kept_,
+                    "Nodes, patterns with * and ?, or operators that stay float32");
     arguments.texts("--dynamic", "[NAME:]AXIS=LABEL,...", dynamic_,
                     "Let an axis of an input, or of all, take any size, as in images:0=batch");
     arguments.flag("--replace-resize", options_.replace_resize,
