@@ -15,6 +15,7 @@
 #include "passes/surgery.h"
 #include "session/session_state.h"
 #include "transform/kept_nodes.h"
+#include "transform/verify.h"
 
 namespace kerf {
 namespace {
@@ -29,8 +30,7 @@ constexpr double kMargin = 0.7;
 constexpr int kMostTrials = 48;
 
 PipelinePtr as_pipeline(ModelDefinition model) {
-  return std::make_shared<PipelineDefinition>(
-      PipelineDefinition::of(std::make_shared<ModelDefinition>(std::move(model))));
+  return pipeline_of(std::make_shared<ModelDefinition>(std::move(model)));
 }
 
 /// Adds an output with the largest finite magnitude of `value`, computed before `position`, so that

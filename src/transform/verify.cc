@@ -16,13 +16,6 @@ namespace {
 /// Models with fewer bytes of weights run without a budget.
 constexpr size_t kFirstBudget = size_t{256} << 20;
 
-/// Whether the error says only that Kerf cannot run the model, or not on made-up inputs.
-bool prevents_verifying(const Error& error, const SampleOptions& samples) {
-  const bool is_made_up = samples.given.empty() && samples.shapes.empty() && samples.dims.empty();
-  return error.code() == ErrorCode::Unsupported || error.code() == ErrorCode::OutOfMemory ||
-         (error.code() == ErrorCode::InvalidInput && is_made_up);
-}
-
 double checked_difference(const std::string& name, const Tensor& expected, const Tensor& actual,
                           std::optional<double> given_tolerance, const Change& change) {
   const TensorComparison comparison = compare_tensors(name, expected, actual);
@@ -85,6 +78,16 @@ Verification verify_once(const PipelinePtr& original, const PipelinePtr& changed
 
 }  // namespace
 
+PipelinePtr pipeline_of(ModelPtr model) {
+  return std::make_shared<PipelineDefinition>(PipelineDefinition::of(std::move(model)));
+}
+
+bool prevents_verifying(const Error& error, const SampleOptions& samples) {
+  const bool is_made_up = samples.given.empty() && samples.shapes.empty() && samples.dims.empty();
+  return error.code() == ErrorCode::Unsupported || error.code() == ErrorCode::OutOfMemory ||
+         (error.code() == ErrorCode::InvalidInput && is_made_up);
+}
+
 std::vector<Tensor> run_in_bounded_memory(const PipelinePtr& pipeline, const TensorMap& inputs,
                                           const std::vector<std::string>& outputs,
                                           SessionOptions options) {
@@ -138,10 +141,7 @@ Verification verify_change(const PipelinePtr& before, const PipelinePtr& after,
 
 Verification verify_change(const ModelPtr& before, const ModelPtr& after,
                            const VerifyOptions& options, const Change& change) {
-  const auto pipeline = [](const ModelPtr& model) -> PipelinePtr {
-    return std::make_shared<PipelineDefinition>(PipelineDefinition::of(model));
-  };
-  return verify_change(pipeline(before), pipeline(after), options, change);
+  return verify_change(pipeline_of(before), pipeline_of(after), options, change);
 }
 
 }  // namespace kerf

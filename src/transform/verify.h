@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "kerf/error.h"
 #include "kerf/session_options.h"
 #include "kerf/verification.h"
 #include "pipeline/pipeline.h"
@@ -23,6 +24,12 @@ struct Change {
   /// Whether to verify again with other sizes of the open axes.
   bool tries_several_sizes = false;
 };
+
+/// A pipeline of this one stage, which is what a session runs.
+PipelinePtr pipeline_of(ModelPtr model);
+
+/// Whether the error says only that Kerf cannot run the model, or not on made-up inputs.
+bool prevents_verifying(const Error& error, const SampleOptions& samples);
 
 /// Runs a pipeline once. Large weights are streamed, under a budget that grows until the run fits.
 std::vector<Tensor> run_in_bounded_memory(const PipelinePtr& pipeline, const TensorMap& inputs,

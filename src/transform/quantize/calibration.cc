@@ -13,6 +13,7 @@
 #include "transform/quantize/node_writer.h"
 #include "transform/quantize/placement.h"
 #include "transform/quantize/sample_folder.h"
+#include "transform/verify.h"
 
 namespace kerf::quantizer {
 namespace {
@@ -63,8 +64,7 @@ class Calibrator {
         }
       }
     };
-    return std::make_shared<PipelineDefinition>(PipelineDefinition::of(
-        std::make_shared<const ModelDefinition>(apply_to_graphs(model, pass))));
+    return pipeline_of(std::make_shared<const ModelDefinition>(apply_to_graphs(model, pass)));
   }
 
   void add_probes(const NodeWriter& writer, Value* value) {

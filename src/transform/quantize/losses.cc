@@ -10,6 +10,7 @@
 #include "passes/model_pass.h"
 #include "session/session_state.h"
 #include "transform/quantize/layer_writer.h"
+#include "transform/verify.h"
 
 namespace kerf::quantizer {
 namespace {
@@ -21,10 +22,6 @@ struct Trial {
   double error_squares = 0;
   double result_squares = 0;
 };
-
-PipelinePtr pipeline_of(ModelPtr model) {
-  return std::make_shared<PipelineDefinition>(PipelineDefinition::of(std::move(model)));
-}
 
 void show_progress(const VerifyOptions& options, const char* task, size_t done, size_t count) {
   if (options.progress)

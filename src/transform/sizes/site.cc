@@ -19,17 +19,13 @@ Extents paired(const std::optional<Dims>& before, const std::optional<Dims>& aft
 
 }  // namespace
 
-Extents extents_of(const Facts& before, const Facts& after) {
-  return paired(before.dims, after.dims);
-}
-
 void Site::move_to(Graph::Position position, const Node& before) {
   position_ = position;
   before_ = &before;
 }
 
 void Site::see(const Value& before, Value& after) {
-  const Extents axes = extents_of(before.facts, after.facts);
+  const Extents axes = paired(before.facts.dims, after.facts.dims);
   for (size_t axis = 0; axis < axes.size(); ++axis) {
     const Extent& extent = axes[axis];
     if (!extent.after.is_number()) sources_.try_emplace(extent.after.to_string(), &after, axis);
@@ -44,7 +40,7 @@ void Site::finish() { remove_if_unneeded(graph_, std::move(replaced_)); }
 
 Extents Site::axes_of(size_t input) const {
   const Value* value = node().input(input);
-  return value ? extents_of(before().input(input)->facts, value->facts) : Extents();
+  return value ? paired(before().input(input)->facts.dims, value->facts.dims) : Extents();
 }
 
 Extents Site::entries_of(size_t input) const {

@@ -18,9 +18,6 @@ struct Findings {
   std::vector<NodeNote> doubtful;
 };
 
-/// Both sizes of each axis. Empty unless both ranks are known and equal.
-Extents extents_of(const Facts& before, const Facts& after);
-
 /// New entries for a list of sizes, by position. Each is the product of its factors.
 using Entries = std::map<size_t, Dims>;
 
@@ -42,6 +39,7 @@ class Site {
   Node& node() const { return *position_; }
   const Node& before() const { return *before_; }
   Findings& findings() const { return findings_; }
+  /// Both sizes of each axis. Empty unless both ranks are known and equal.
   Extents axes_of(size_t input) const;
   /// Both values of each entry of a list of sizes. Empty if they are not traced.
   Extents entries_of(size_t input) const;

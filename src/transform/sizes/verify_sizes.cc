@@ -18,10 +18,6 @@
 namespace kerf::sizes {
 namespace {
 
-PipelinePtr pipeline_of(const ModelPtr& model) {
-  return std::make_shared<PipelineDefinition>(PipelineDefinition::of(model));
-}
-
 std::string format_shapes(const std::map<std::string, Shape>& shapes) {
   std::vector<std::string> parts;
   for (const auto& [name, shape] : shapes) parts.push_back(quote(name) + " " + format_shape(shape));
@@ -283,11 +279,7 @@ Verification verify_sizes(const ModelPtr& original, const SizePlan& plan, const 
   try {
     return Verifier(original, plan, change, options, checks).verify();
   } catch (const Error& error) {
-    const bool is_made_up = error.code() == ErrorCode::InvalidInput &&
-                            options.samples.given.empty() && options.samples.dims.empty();
-    if (error.code() != ErrorCode::Unsupported && error.code() != ErrorCode::OutOfMemory &&
-        !is_made_up)
-      throw;
+    if (!prevents_verifying(error, options.samples)) throw;
     return {.unverified_because = error.what()};
   }
 }
