@@ -1,6 +1,5 @@
 #include "providers/catalog.h"
 
-#include <algorithm>
 #include <array>
 #include <cctype>
 
@@ -14,86 +13,109 @@ namespace {
 using ProviderOpener = std::unique_ptr<Provider> (*)(ProviderSettings&);
 
 struct CatalogEntry {
-  /// As its build option has it.
-  std::string_view option;
+  /// Its name before "ExecutionProvider". Its folder and its build option differ only in case.
+  std::string_view stem;
   /// Null if it is left out of this build.
   ProviderOpener open = nullptr;
 };
 
+/// Kerf's own providers beside the CPU.
+constexpr auto kOwnProviders = std::to_array<CatalogEntry>({
 #ifdef KERF_HAS_VULKAN
-constexpr CatalogEntry kVulkan = {"VULKAN", open_vulkan};
+    {"Vulkan", open_vulkan},
 #else
-constexpr CatalogEntry kVulkan = {"VULKAN"};
+    {"Vulkan"},
 #endif
 #ifdef KERF_HAS_XNNPACK
-constexpr CatalogEntry kXnnpack = {"XNNPACK", open_xnnpack};
+    {"Xnnpack", open_xnnpack},
 #else
-constexpr CatalogEntry kXnnpack = {"XNNPACK"};
+    {"Xnnpack"},
 #endif
+});
+
+/// It serves all the vendors.
 #ifdef KERF_HAS_ONNXRUNTIME
-constexpr CatalogEntry kOnnxRuntime = {"ONNXRUNTIME", open_onnxruntime};
+constexpr CatalogEntry kBridge = {"OnnxRuntime", open_onnxruntime};
 #else
-constexpr CatalogEntry kOnnxRuntime = {"ONNXRUNTIME"};
+constexpr CatalogEntry kBridge = {"OnnxRuntime"};
 #endif
 
 constexpr std::string_view kNameSuffix = "ExecutionProvider";
 constexpr std::string_view kBridgePrefix = "onnxruntime:";
 
 /// As they are spelled before that suffix.
-constexpr auto kOwnStems = std::to_array<std::string_view>({"CPU", "Vulkan", "Xnnpack"});
+constexpr std::string_view kCpuStem = "CPU";
 constexpr auto kVendorStems = std::to_array<std::string_view>(
     {"ACL",  "ArmNN",    "Azure",    "CANN",          "CoreML",   "CUDA",  "Dml",
      "Dnnl", "MIGraphX", "Nnapi",    "NvTensorRTRTX", "OpenVINO", "QNN",   "Rknpu",
      "ROCM", "SNPE",     "Tensorrt", "VitisAI",       "VSINPU",   "WebGpu"});
 
-/// Empty if the name has none of these stems, in either case and with or without the suffix.
-std::string spelled_out(std::string_view name, std::span<const std::string_view> stems) {
+std::string in_case(std::string_view text, int (*change)(int)) {
+  std::string changed(text);
+  for (char& letter : changed)
+    letter = static_cast<char>(change(static_cast<unsigned char>(letter)));
+  return changed;
+}
+
+std::string full_name(std::string_view stem) { return std::string(stem).append(kNameSuffix); }
+
+/// In either case, and with or without the suffix.
+bool has_stem(std::string_view name, std::string_view stem) {
   if (name.ends_with(kNameSuffix)) name.remove_suffix(kNameSuffix.size());
-  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
-  for (const std::string_view stem : stems) {
-    if (std::ranges::equal(stem, name, {}, lower, lower))
-      return std::string(stem).append(kNameSuffix);
+  return in_case(name, ::tolower) == in_case(stem, ::tolower);
+}
+
+/// Empty if it names no vendor.
+std::string_view vendor_stem(std::string_view name) {
+  for (const std::string_view stem : kVendorStems) {
+    if (has_stem(name, stem)) return stem;
   }
   return "";
 }
 
 const CatalogEntry& find_entry(ProviderSettings& settings) {
   const std::string& name = settings.name;
-  if (name == "VulkanExecutionProvider") return kVulkan;
-  if (name == "XnnpackExecutionProvider") return kXnnpack;
+  std::vector<std::string> known = {"cpu"};
+  for (const CatalogEntry& entry : kOwnProviders) {
+    if (has_stem(name, entry.stem)) return entry;
+    known.push_back(in_case(entry.stem, ::tolower));
+  }
   const bool is_bridged = name.starts_with(kBridgePrefix) && name != kBridgePrefix;
-  if (!is_bridged && spelled_out(name, kVendorStems).empty()) {
-    const std::array<std::string, 4> known = {"cpu", "vulkan", "xnnpack", "onnxruntime:NAME"};
+  if (!is_bridged && vendor_stem(name).empty()) {
+    known.emplace_back("onnxruntime:NAME");
     fail(ErrorCode::Unsupported, "Kerf knows no such provider, but {}{}", quote_list(known),
          suggest(name, known));
   }
   settings.backend = name.substr(is_bridged ? kBridgePrefix.size() : 0);
-  return kOnnxRuntime;
+  return kBridge;
 }
 
 }  // namespace
 
 std::vector<std::string> provider_names() {
-  std::vector<std::string> names = {canonical_provider_name("cpu")};
-  for (const CatalogEntry& entry : {kVulkan, kXnnpack}) {
-    if (entry.open) names.push_back(canonical_provider_name(entry.option));
+  std::vector<std::string> names = {full_name(kCpuStem)};
+  for (const CatalogEntry& entry : kOwnProviders) {
+    if (entry.open) names.push_back(full_name(entry.stem));
   }
   return names;
 }
 
 std::string canonical_provider_name(std::string_view name) {
-  const std::string_view prefix = name.starts_with(kBridgePrefix) ? kBridgePrefix : "";
+  const std::string prefix(name.starts_with(kBridgePrefix) ? kBridgePrefix : "");
   const std::string_view rest = name.substr(prefix.size());
-  if (std::string vendor = spelled_out(rest, kVendorStems); !vendor.empty()) return vendor;
-  const std::string own = spelled_out(rest, kOwnStems);
-  return std::string(prefix).append(own.empty() ? rest : own);
+  if (const std::string_view stem = vendor_stem(rest); !stem.empty()) return full_name(stem);
+  if (has_stem(rest, kCpuStem)) return prefix + full_name(kCpuStem);
+  for (const CatalogEntry& entry : kOwnProviders) {
+    if (has_stem(rest, entry.stem)) return prefix + full_name(entry.stem);
+  }
+  return std::string(name);
 }
 
 ProviderPtr open_provider(ProviderSettings& settings) {
   const CatalogEntry& entry = find_entry(settings);
   if (!entry.open) {
     fail(ErrorCode::Unsupported, "this build leaves it out; build Kerf with -DKERF_WITH_{}=ON",
-         entry.option);
+         in_case(entry.stem, ::toupper));
   }
   // The child of a fork would wait for the provider's threads, which it does not have.
   const auto close = [opener = process_id()](const Provider* provider) {
