@@ -212,6 +212,13 @@ def test_attributes_stand_for_inputs_in_an_old_opset():
     assert operators(optimized(model, g.feed).graph) == "Slice Unsqueeze"
 
 
+def test_a_gemm_does_not_take_in_the_reversal_of_three_axes():
+    g = Graph(29)
+    x, weights = g.floats(4, 4, 4), g.floats(4, 6)
+    result = kerf.optimize(g.model(g.Gemm(g.Transpose(g.input(x)), weights)), verify=False)
+    assert_agree([x.T @ weights], kerf.InferenceSession(result).run(None, g.feed))
+
+
 def test_a_reshape_still_takes_an_empty_batch():
     g = Graph()
     x = g.input(g.floats(2, 3, 4), ["n", "rows", 4])

@@ -111,6 +111,18 @@ def test_open_sizes_are_built_for_each_shape(provider):
         assert_agree(reference.run(None, feed), session.run(None, feed))
 
 
+@pytest.mark.parametrize("shape", [(4,), (4, 4, 4), (2, 3, 4, 5)])
+def test_a_gemm_of_opset_29_takes_stacks_of_matrices(provider, shape):
+    g = Graph(29)
+    x, weights = g.floats(*shape), g.floats(4, 6)
+    product = (x.swapaxes(-1, -2) if x.ndim > 1 else x) @ weights
+    biases = [g.floats(6), g.floats(*product.shape)]
+    name = g.input(x)
+    model = g.model(*(g.Gemm(name, weights, bias, transA=1) for bias in biases))
+    session = session_on(provider, model, keep_small_pieces=True)
+    assert_agree([product + bias for bias in biases], session.run(None, g.feed))
+
+
 def test_a_quantized_network_keeps_its_accuracy(provider, tmp_path):
     g = Graph()
     model = g.model(mobile_network(g, g.input(g.floats(1, 3, 24, 20))))

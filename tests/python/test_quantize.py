@@ -163,6 +163,18 @@ def test_gemm(dynamic, bias, attributes):
 
 
 @both_ways
+@pytest.mark.parametrize("shape", [(8,), (8, 8, 8), (2, 3, 8, 5)])
+def test_a_gemm_of_opset_29_transposes_each_matrix_of_a_stack(dynamic, shape):
+    g = Graph(29)
+    x, weights = g.floats(*shape), g.floats(8, 6)
+    model = g.model(g.Gemm(g.input(x), weights, transA=1))
+    result = kerf.quantize(model, **({"dynamic": True} if dynamic else {"calibrate": [g.feed]}))
+    assert result.report["quantized_layers"] == 1
+    expected = (x.swapaxes(-1, -2) if x.ndim > 1 else x) @ weights
+    assert_agree([expected], kerf.InferenceSession(result).run(None, g.feed), 0.04)
+
+
+@both_ways
 def test_layers_of_other_ranks(dynamic):
     g = Graph()
     vector = g.MatMul(g.input(g.floats(16)), g.floats(16, 4))

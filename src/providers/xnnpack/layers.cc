@@ -1,6 +1,7 @@
 // The operators with weights, each as a Convolution.
 
 #include <array>
+#include <utility>
 
 #include "base/fail.h"
 #include "ops/operands.h"
@@ -165,25 +166,27 @@ void lower_integer_convolution(const Node& node, Lowering& lowering) {
   add_convolution(lowering, layer, image_target(conversion->output()));
 }
 
+bool is_constant_row(const Value& value) {
+  const Dims& dims = *value.facts.dims;
+  return is_constant(value) && (dims.empty() || product(dims) == dims.back());
+}
+
 const char* product_objection(const Node& node) {
-  const Value* bias = node.input(2);
   if (!is_constant(*node.input(1)) || !node.input(1)->facts.has_rank(2))
     return "its second input is no constant matrix";
   if (node.attributes.real("alpha", 1) != 1) return "its alpha is not 1";
-  if (!is_absent_or_constant(bias) ||
-      (bias && bias->facts.has_rank(2) && bias->facts.dims->front() != 1))
-    return "its bias is no constant row";
-  return nullptr;
+  return node.input(2) && !is_constant_row(*node.input(2)) ? "its bias is no constant row"
+                                                           : nullptr;
 }
 
 void lower_product(const Node& node, Lowering& lowering) {
   const Shape matrix = shape_of(node.input(1));
   const size_t output_axis = node.attributes.flag("transB") ? 0 : 1;
   const int64_t depth = matrix[1 - output_axis];
-  const Operand rows =
-      lowering.arranged(node.input(0), node.attributes.flag("transA")
-                                           ? Shape{1, 0}
-                                           : plain_order(node.input(0)->facts.dims->size()));
+  Shape order = plain_order(node.input(0)->facts.dims->size());
+  if (node.attributes.flag("transA") && order.size() > 1)
+    std::swap(order[order.size() - 2], order.back());
+  const Operand rows = lowering.arranged(node.input(0), order);
   const int64_t count = static_cast<int64_t>(rows.size()) / depth;
   Convolution layer{.image = rows.viewed({1, 1, count, depth}),
                     .window = {.width = {.input = count, .output = count}},

@@ -12,6 +12,9 @@ namespace {
 
 using Numbers = std::vector<float>;
 
+/// From this opset on, a Gemm's first input may have any rank.
+constexpr int64_t kOpsetWithStackedGemm = 29;
+
 int64_t size_of(const WeightPtr& weight) { return static_cast<int64_t>(weight->size()); }
 
 /// x * factor + addend, for each channel. A list is empty where there is nothing to do.
@@ -184,7 +187,10 @@ bool fold_transposes_into_gemm(const Node& node, Patch& patch) {
   if (!node.is("Gemm")) return false;
   for (const size_t side : {0, 1}) {
     const Node* transpose = match::producer(node.input(side), "Transpose");
-    if (!transpose || ops::permutation_of(transpose->attributes, 2) != Shape{1, 0}) continue;
+    const bool is_matrix =
+        node.opset < kOpsetWithStackedGemm || node.input(side)->facts.has_rank(2);
+    if (!transpose || !is_matrix || ops::permutation_of(transpose->attributes, 2) != Shape{1, 0})
+      continue;
     const std::string flag = side == 0 ? "transA" : "transB";
     std::vector<Value*> inputs(node.inputs().begin(), node.inputs().end());
     inputs[side] = transpose->input(0);

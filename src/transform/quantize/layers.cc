@@ -36,7 +36,7 @@ std::optional<Layer> table_of(const Node& gather) {
 
 std::optional<Layer> Layer::of(const Node& node) {
   if (node.is("Gather")) return table_of(node);
-  if (!is_linear(node)) return {};
+  if (!is_linear(node) || node.attributes.flag("transA")) return {};
   Layer layer{.data = node.input(0), .weights = node.input(1)};
   if (!node.is("Conv")) {
     layer.axis = node.attributes.flag("transB") ? 0 : 1;

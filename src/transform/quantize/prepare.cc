@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "base/fail.h"
 #include "format/stored_weight.h"
@@ -56,13 +57,21 @@ bool make_gemm_plain(const Node& node, Patch& patch) {
   const int64_t columns = weights->shape()[transposes_weights ? 0 : 1];
   Value* addend = node.input(2);
   auto bias = match::channel_numbers(addend, 2, 1, columns);
+  // The result has the rank of the data, which from opset 29 on may be any.
+  const std::optional<Dims>& dims = node.output()->facts.dims;
+  if (transposes_data && !dims) return false;
   if (!transposes_data && alpha == 1 && beta == 1 &&
       (!addend || (bias && addend->facts.shape() == Shape{columns}))) {
     return false;
   }
 
   std::vector<Value*> inputs = {node.input(0), node.input(1)};
-  if (transposes_data) inputs[0] = patch.add({.op_type = "Transpose"}, {inputs[0]});
+  if (const size_t rank = dims ? dims->size() : 0; transposes_data && rank > 1) {
+    Shape order(rank);
+    std::iota(order.begin(), order.end(), 0);
+    std::swap(order[rank - 2], order.back());
+    inputs[0] = patch.add({.op_type = "Transpose", .attributes = {{"perm", order}}}, {inputs[0]});
+  }
   if (alpha != 1) inputs[1] = patch.constant(recipes::multiply(weights, recipes::scalar(alpha)));
   if (bias) {
     for (float& number : *bias) number *= beta;

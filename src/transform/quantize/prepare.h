@@ -10,7 +10,7 @@ ModelDefinition with_plain_layers(const ModelDefinition& model);
 
 /// Such a model as it is quantized: in at least this opset, in float32, and optimized, which folds
 /// normalizations into the weights. A Gemm by a weight has no attribute but transB, and no addend
-/// but a constant for each column.
+/// but a constant for each column, unless it transposes data of an unknown rank.
 ModelDefinition prepared(ModelDefinition model, int64_t least_opset);
 
 }  // namespace kerf::quantizer
