@@ -36,6 +36,16 @@ bool is_among(const Node& node, std::string_view op_types) {
   return false;
 }
 
+bool reshapes(const Node* node) {
+  return node && is_among(*node, "Flatten Reshape Squeeze Unsqueeze");
+}
+
+bool is_plain_product(const Node& product) {
+  const Attributes& attributes = product.attributes;
+  return !attributes.flag("transA") && attributes.real("alpha", 1) == 1 &&
+         (!product.input(2) || attributes.real("beta", 1) == 1);
+}
+
 bool picks_elements(const Node& node) {
   if (is_among(node, "Resize Upsample")) {
     return node.attributes.text("mode", "nearest") == "nearest" &&

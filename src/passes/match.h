@@ -20,6 +20,12 @@ const Node* only_reader(const Value* value);
 /// Whether it is one of these operators of the default domain, which are separated by spaces.
 bool is_among(const Node& node, std::string_view op_types);
 
+/// Whether it gives its input's elements another shape, in the same order.
+bool reshapes(const Node* node);
+
+/// Whether a MatMul, a Gemm or the like neither transposes its data nor scales its terms.
+bool is_plain_product(const Node& product);
+
 /// Whether its results have only elements of its first input, chosen by their positions alone. A
 /// function of each element may then come before it as well as after it.
 bool picks_elements(const Node& node);

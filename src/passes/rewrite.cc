@@ -43,6 +43,12 @@ Operation with_attribute(Operation operation, Attribute attribute) {
   return operation;
 }
 
+std::vector<Value*> inputs_with(const Node& node, Value* first) {
+  std::vector<Value*> inputs(node.inputs().begin(), node.inputs().end());
+  inputs[0] = first;
+  return inputs;
+}
+
 /// Applies one patch.
 class Rewriter {
  public:

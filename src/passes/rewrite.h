@@ -45,6 +45,9 @@ class Patch {
 /// The operation with this attribute, in place of any that has its name.
 Operation with_attribute(Operation operation, Attribute attribute);
 
+/// The node's inputs, with another in place of the first.
+std::vector<Value*> inputs_with(const Node& node, Value* first);
+
 /// Looks at a node and at what feeds it, and fills in a patch or returns false. It matches the last
 /// node of its pattern, and must not match what it adds for ever.
 using Rule = bool (*)(const Node& node, Patch& patch);

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "graph/edit.h"
 #include "passes/cost.h"
+#include "passes/match.h"
 #include "runtime/node_roles.h"
 
 namespace kerf {
@@ -36,10 +37,7 @@ void unshare_dequantizers(Graph& graph) {
 
 /// The node that reads what a DequantizeLinear gives, unless that also leaves the graph.
 const Node* dequantized_for(const Node& node) {
-  const Value* output = node.output();
-  const bool has_one_reader =
-      node.is("DequantizeLinear") && output && output->uses().size() == 1 && !output->is_output();
-  return has_one_reader ? output->uses().front().node : nullptr;
+  return node.is("DequantizeLinear") ? match::only_reader(node.output()) : nullptr;
 }
 
 class Partitioner {

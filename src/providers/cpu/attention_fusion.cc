@@ -25,10 +25,7 @@ bool is_matrix_stack(const Value* value) {
 /// Whether the node's result has a shape that follows from those of earlier tensors.
 bool has_traced_shape(const Node& node) { return !node.input(1) || node.input(1)->facts.contents; }
 
-bool is_reshape(const Node& node) {
-  return (node.is("Reshape") || node.is("Squeeze") || node.is("Unsqueeze") || node.is("Flatten")) &&
-         has_traced_shape(node);
-}
+bool is_reshape(const Node& node) { return match::reshapes(&node) && has_traced_shape(node); }
 
 /// One list of the tensors' shapes, after the `earlier` list if there is one. Null if it is empty.
 Value* list_shapes(Patch& patch, const std::vector<Value*>& tensors, Value* earlier = nullptr) {

@@ -1,7 +1,6 @@
 #include "providers/cpu/channel_order.h"
 
 #include <algorithm>
-#include <array>
 
 #include "ops/bound_operator.h"
 #include "ops/movement/transpose.h"
@@ -26,17 +25,9 @@ bool moves_channels_last(const Node& node) {
 }
 
 bool works_in_either_order(const Node& node) {
-  constexpr std::array kTypes = {"Concat",
-                                 "Split",
-                                 "Slice",
-                                 "Pad",
-                                 "Resize",
-                                 "Upsample",
-                                 "Softmax",
-                                 "BatchNormalization",
-                                 "InstanceNormalization",
-                                 "GroupNormalization"};
-  return std::ranges::any_of(kTypes, [&](const char* type) { return node.is(type); }) ||
+  return match::is_among(node,
+                         "BatchNormalization Concat GroupNormalization InstanceNormalization Pad "
+                         "Resize Slice Softmax Split Upsample") ||
          BoundOperator(node)->traits().elementwise;
 }
 
@@ -71,8 +62,7 @@ Value* to_first_form(Patch& patch, Value* value, size_t rank) {
 bool needs_channels_last(const Node& node) {
   if (node.is("MaxPool") && ops::is_byte_code(node.input(0)->facts.type))
     return node.outputs().size() == 1 && is_image(node.input(0));
-  return (node.is("Conv") || node.is("ConvTranspose") || node.is("MaxPool") ||
-          node.is("AveragePool")) &&
+  return match::is_among(node, "AveragePool Conv ConvTranspose MaxPool") &&
          node.outputs().size() == 1 && match::is_float32(node.input(0)) && is_image(node.input(0));
 }
 

@@ -14,7 +14,8 @@ bool restores_order(const Node& node);
 /// The channels-last tensor that to_first_form() made `value` from, if there is one.
 Value* last_form(const Value* value);
 
-/// The channels-last form of a value of this rank. No value is transposed twice.
+/// The channels-last form of a value of this rank. No value is transposed twice, so if an earlier
+/// pass has called this too, the result may lie after the matched node until the graph is sorted.
 Value* to_last_form(Patch& patch, Value* value, size_t rank);
 Value* to_first_form(Patch& patch, Value* value, size_t rank);
 

@@ -290,6 +290,8 @@ void move_channels_last(Graph& graph) {
                                  activate_before_rearranging,
                                  rearrange_to_last_form};
   rewrite(graph, kRules);
+  // A node may now share the Transpose of an integer layer that comes after it.
+  graph.sort();
 }
 
 }  // namespace kerf::cpu

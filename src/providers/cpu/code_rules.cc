@@ -25,12 +25,6 @@ bool only_picks_elements(const Node& node, const Node& dequantizer) {
   return match::picks_elements(node);
 }
 
-std::vector<Value*> inputs_with(const Node& node, Value* first) {
-  std::vector<Value*> inputs(node.inputs().begin(), node.inputs().end());
-  inputs[0] = first;
-  return inputs;
-}
-
 kernels::CodeTable unchanged_codes() {
   kernels::CodeTable table;
   std::iota(table.begin(), table.end(), 0);

@@ -75,7 +75,7 @@ bool read_planes(const Node& node, Patch& patch) {
       ops::permutation_of(transpose->attributes, 4) != ops::to_channels_last(4)) {
     return false;
   }
-  if (node.input(0)->uses().size() == 1 && !node.input(0)->is_output()) patch.absorb(transpose);
+  if (match::only_reader(node.input(0))) patch.absorb(transpose);
   draft->parts.input_order = ops::ChannelOrder::First;
   draft->inputs[0] = transpose->input(0);
   return draft->replace(patch);

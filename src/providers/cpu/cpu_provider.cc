@@ -23,7 +23,6 @@ Graph CpuProvider::compile(Graph piece, size_t /*size_inputs*/) const {
   if constexpr (cpu::kHasQuantization) cpu::lower_quantized(piece);
   cpu::fuse_patterns(piece);
   cpu::move_channels_last(piece);
-  piece.sort();  // That may have reused a Transpose which an earlier stage put further on.
   cpu::fuse_relayouts(piece);
   cpu::fuse_epilogues(piece);
   cpu::fuse_convolutions(piece);

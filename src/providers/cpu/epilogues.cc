@@ -49,15 +49,13 @@ class Layer {
 bool lower_dense(const Node& node, Patch& patch) {
   if (!(node.is("MatMul") || node.is("Gemm")) || !match::is_float32(node.output())) return false;
   const Facts& weights = node.input(1)->facts;
-  const Attributes& attributes = node.attributes;
   Value* bias = node.input(2);
   if (!weights.constant || !weights.has_rank(2) || !node.input(0)->facts.dims ||
-      attributes.flag("transA") || attributes.real("alpha", 1) != 1 ||
-      (bias && (attributes.real("beta", 1) != 1 || !match::is_row_constant(bias, node.output())))) {
+      !match::is_plain_product(node) || (bias && !match::is_row_constant(bias, node.output()))) {
     return false;
   }
   return patch.replace_with(
-      patch.add(lowered(node.op_type, ops::dense_layer(attributes.flag("transB"))),
+      patch.add(lowered(node.op_type, ops::dense_layer(node.attributes.flag("transB"))),
                 {node.input(0), node.input(1), bias}));
 }
 

@@ -40,9 +40,7 @@ struct IntegerDraft {
       return is_image(data) ? std::optional(draft) : std::nullopt;
     }
     draft.parts.has_channels_first = layer.attributes.flag("transB");
-    const bool is_plain = !layer.attributes.flag("transA") &&
-                          layer.attributes.real("alpha", 1) == 1 &&
-                          layer.attributes.real("beta", 1) == 1;
+    const bool is_plain = match::is_plain_product(layer);
     return is_plain && weights->facts.has_rank(2) ? std::optional(draft) : std::nullopt;
   }
 

@@ -1,7 +1,6 @@
 #include "providers/cpu/narrow_floats.h"
 
 #include <algorithm>
-#include <initializer_list>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -10,6 +9,7 @@
 #include "ops/composer.h"
 #include "ops/widening.h"
 #include "passes/infer.h"
+#include "passes/match.h"
 #include "tensor/types.h"
 
 namespace kerf::cpu {
@@ -17,26 +17,22 @@ namespace {
 
 bool is_narrow(const Value* value) { return value && is_narrow_float(value->facts.type); }
 
-bool is_one_of(const Node& node, std::initializer_list<std::string_view> op_types) {
-  return std::ranges::any_of(op_types, [&](std::string_view type) { return node.is(type); });
-}
-
 /// Whether it is arithmetic whose result moves only a little if its operands do.
 bool computes_smoothly(const Node& node) {
   return std::ranges::any_of(node.outputs(), is_narrow) &&
          std::ranges::any_of(node.inputs(), is_narrow) &&
-         !is_one_of(node, {"Ceil", "Floor", "Hardmax", "Mod", "Range", "Round", "Shrink", "Sign",
-                           "ThresholdedRelu", "TopK"}) &&
+         !match::is_among(node,
+                          "Ceil Floor Hardmax Mod Range Round Shrink Sign ThresholdedRelu TopK") &&
          BoundOperator(node)->traits().widens;
 }
 
 /// Whether it only passes elements on, or looks at nothing that rounding changes.
 bool takes_either_type(const Node& node) {
   if (node.is("Cast")) return node.output()->facts.type == ElementType::Float32;
-  return is_one_of(node, {"Concat",    "DepthToSpace", "Expand",  "Flatten", "Gather", "Identity",
-                          "IsNaN",     "Pad",          "Reshape", "Resize",  "Shape",  "Size",
-                          "Slice",     "SpaceToDepth", "Split",   "Squeeze", "Tile",   "Transpose",
-                          "Unsqueeze", "Upsample",     "Where"});
+  return match::is_among(
+      node,
+      "Concat DepthToSpace Expand Flatten Gather Identity IsNaN Pad Reshape Resize Shape Size "
+      "Slice SpaceToDepth Split Squeeze Tile Transpose Unsqueeze Upsample Where");
 }
 
 class Widener {

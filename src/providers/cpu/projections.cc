@@ -43,24 +43,22 @@ std::optional<Projection> product_of(const Value* value) {
       !value->facts.dims) {
     return {};
   }
-  const Attributes& attributes = node->attributes;
   const Facts& weights = node->input(1)->facts;
   const Value* bias = node->input(2);
-  if (!weights.constant || !weights.has_rank(2) || attributes.flag("transA") ||
-      attributes.real("alpha", 1) != 1 ||
-      (bias && (attributes.real("beta", 1) != 1 || !match::is_row_constant(bias, value)))) {
+  if (!weights.constant || !weights.has_rank(2) || !match::is_plain_product(*node) ||
+      (bias && !match::is_row_constant(bias, value))) {
     return {};
   }
   return Projection{node->input(0),
                     weights.constant,
                     bias ? bias->facts.constant : nullptr,
-                    attributes.flag("transB"),
+                    node->attributes.flag("transB"),
                     {node}};
 }
 
 /// The projection that computes `value` for one reader alone.
 std::optional<Projection> projection_of(const Value* value) {
-  if (value->uses().size() != 1 || value->is_output()) return {};
+  if (!match::only_reader(value)) return {};
   Node* add = match::producer(value, "Add");
   if (!add) return product_of(value);
   std::optional<Projection> found;

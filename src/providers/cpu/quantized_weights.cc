@@ -163,12 +163,8 @@ bool transpose_weight_codes(const Node& node, Patch& patch) {
 bool multiply_by_codes(const Node& node, Patch& patch) {
   const Node* dequantizer =
       node.is("MatMul") || node.is("Gemm") ? weight_dequantizer(node.input(1)) : nullptr;
-  const Attributes& attributes = node.attributes;
-  if (!dequantizer || node.input(1)->facts.constant || attributes.flag("transA") ||
-      attributes.real("alpha", 1) != 1 || attributes.real("beta", 1) != 1) {
-    return false;
-  }
-  const std::optional<BlockRows> rows = BlockRows::of(*dequantizer, attributes.flag("transB"));
+  if (!dequantizer || node.input(1)->facts.constant || !match::is_plain_product(node)) return false;
+  const std::optional<BlockRows> rows = BlockRows::of(*dequantizer, node.attributes.flag("transB"));
   if (!rows) return false;
   const WeightPtr& scales = dequantizer->input(kCodeScale)->facts.constant;
   WeightPtr zeros;
@@ -195,10 +191,7 @@ bool dequantize_filter(const Node& node, Patch& patch) {
   if (!weight_dequantizer(node.output()) ||
       std::ranges::none_of(node.output()->uses(), takes_filter))
     return false;
-  std::vector<WeightPtr> inputs;
-  for (const Value* input : node.inputs())
-    inputs.push_back(input ? input->facts.constant : nullptr);
-  return patch.replace_with(patch.constant(recipes::result_of(node, inputs)));
+  return patch.replace_with(patch.constant(recipes::constant_results(node).at(0)));
 }
 
 }  // namespace kerf::cpu

@@ -6,6 +6,7 @@
 #include "ops/linear/fusable.h"
 #include "ops/movement/relayout.h"
 #include "ops/registry.h"
+#include "passes/match.h"
 #include "passes/simplify.h"
 #include "providers/cpu/lowered.h"
 
@@ -15,24 +16,20 @@ namespace {
 /// Rules look no further back, so that long runs do not take quadratic time.
 constexpr size_t kLongestRun = 8;
 
-bool reshapes(const Node* node) {
-  return node && (node->is("Reshape") || node->is("Flatten") || node->is("Squeeze") ||
-                  node->is("Unsqueeze"));
-}
+using match::only_reader;
+using match::reshapes;
 
 bool permutes(const Node* node) {
-  return node && (node->is("Transpose") || node->is("DepthToSpace") || node->is("SpaceToDepth"));
+  return node && match::is_among(*node, "DepthToSpace SpaceToDepth Transpose");
 }
 
 Node* source_of(const Node* node) { return node->input(0)->producer(); }
-
-bool is_read_once(const Value* value) { return value->uses().size() == 1 && !value->is_output(); }
 
 /// Matches the last permuting node of a run.
 bool fuse_relayout(const Node& node, Patch& patch) {
   if (!permutes(&node)) return false;
   const Node* next = &node;
-  for (size_t i = 0; i < kLongestRun && is_read_once(next->output()); ++i) {
+  for (size_t i = 0; i < kLongestRun && only_reader(next->output()); ++i) {
     const Use& use = next->output()->uses()[0];
     next = use.node;
     if (use.operand == 0 && permutes(next)) return false;
@@ -42,7 +39,7 @@ bool fuse_relayout(const Node& node, Patch& patch) {
   std::vector<Node*> before;
   for (Node* last = source_of(&node);
        before.size() < kLongestRun && (reshapes(last) || permutes(last)) &&
-       is_read_once(last->output());
+       only_reader(last->output());
        last = source_of(last)) {
     before.push_back(last);
   }
@@ -81,7 +78,7 @@ bool activate_before_rearranging(const Node& node, Patch& patch) {
   Node* move = node.input(0) ? source_of(&node) : nullptr;
   const Node* layer = move;
   for (size_t i = 0;
-       i < kLongestRun && (reshapes(layer) || permutes(layer)) && is_read_once(layer->input(0));
+       i < kLongestRun && (reshapes(layer) || permutes(layer)) && only_reader(layer->input(0));
        ++i) {
     layer = source_of(layer);
   }
@@ -89,13 +86,9 @@ bool activate_before_rearranging(const Node& node, Patch& patch) {
       !BoundOperator(node)->as_activation(Operands(input_facts(node)))) {
     return false;
   }
-  const auto add_on = [&](const Node& original, Value* data) {
-    std::vector<Value*> inputs(original.inputs().begin(), original.inputs().end());
-    inputs[0] = data;
-    return patch.add(original, inputs);
-  };
+  Value* activated = patch.add(node, inputs_with(node, move->input(0)));
   patch.absorb(move);
-  return patch.replace_with(add_on(*move, add_on(node, move->input(0))));
+  return patch.replace_with(patch.add(*move, inputs_with(*move, activated)));
 }
 
 }  // namespace kerf::cpu

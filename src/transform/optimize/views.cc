@@ -22,7 +22,7 @@ bool is_view(const Node* node) {
     std::erase_if(moved, [&](int64_t axis) { return (*dims)[axis] == 1; });
     return std::ranges::is_sorted(moved);
   }
-  return node->is("Reshape") || node->is("Flatten") || node->is("Squeeze") || node->is("Unsqueeze");
+  return match::reshapes(node);
 }
 
 bool has_open_size(const Node& node) {
