@@ -1,17 +1,14 @@
 """`kerf convert` as a function."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from kerf import _core
+from kerf._arrays import Feed
 from kerf._error import Error, name_list, whole_number
 from kerf._model import ModelSource, ReportedModel, delivered, open_model
 from kerf._paths import PathLike
-from kerf._samples import Shapes, to_shapes
-from kerf._verify import Verifying, verify_options
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
+from kerf._samples import Dims, Shapes, to_shapes
+from kerf._verify import verify_options
 
 DynamicAxes = Mapping[str, Mapping[int, str]] | Sequence[str] | str
 
@@ -42,13 +39,18 @@ def convert(
     infer_shapes: bool = False,
     external_data: bool | None = None,
     metadata: Mapping[str, str] | None = None,
-    **verifying: "Unpack[Verifying]",
+    verify: bool = True,
+    tolerance: float | None = None,
+    inputs: Feed | None = None,
+    dims: Dims | None = None,
+    seed: int = 0,
+    threads: int = 0,
 ) -> ConvertedModel:
     """Changes a model, verifies the result, and writes it if `output` is given.
 
-    `opset` moves it up or down. `fp16` makes it compute in float16, but for the nodes or operators
-    in `keep_fp32` and those that need more; `fp16_io` halves its inputs and outputs too.
-    `shapes` gives inputs new shapes. `dynamic` opens axes, as {"images": {0: "batch"}} or as
+    `opset` moves it up or down. `fp16` makes it compute in float16, but for the nodes, patterns
+    or operators in `keep_fp32` and those that need more; `fp16_io` halves its inputs and outputs
+    too. `shapes` gives inputs new shapes. `dynamic` opens axes, as {"images": {0: "batch"}} or as
     "images:0=batch". `external_data` moves the weights out of the file, or with False into it.
 
     `verify`, `tolerance`, `inputs`, `dims`, `seed` and `threads` say how it is verified.
@@ -72,5 +74,5 @@ def convert(
     options.replace_resize = bool(replace_resize)
     options.infer_shapes = bool(infer_shapes)
     options.external_data = None if external_data is None else bool(external_data)
-    options.verify = verify_options(handle, {**verifying, "shapes": None})
+    options.verify = verify_options(handle, verify, tolerance, inputs, None, dims, seed, threads)
     return delivered(ConvertedModel, _core.convert(handle, options), output)

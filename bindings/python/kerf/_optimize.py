@@ -1,14 +1,11 @@
 """`kerf optimize` as a function."""
 
-from typing import TYPE_CHECKING
-
 from kerf import _core
+from kerf._arrays import Feed
 from kerf._model import ModelSource, ReportedModel, delivered, open_model
 from kerf._paths import PathLike
-from kerf._verify import VerifyingAtShapes, verify_options
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
+from kerf._samples import Dims, Shapes
+from kerf._verify import verify_options
 
 
 class OptimizedModel(ReportedModel):
@@ -18,7 +15,14 @@ class OptimizedModel(ReportedModel):
 def optimize(
     model: ModelSource,
     output: PathLike | None = None,
-    **verifying: "Unpack[VerifyingAtShapes]",
+    *,
+    verify: bool = True,
+    tolerance: float | None = None,
+    inputs: Feed | None = None,
+    shapes: Shapes | None = None,
+    dims: Dims | None = None,
+    seed: int = 0,
+    threads: int = 0,
 ) -> OptimizedModel:
     """A simpler model of standard ONNX, which is written only if `output` names a file.
 
@@ -28,5 +32,5 @@ def optimize(
     `verify`, `tolerance`, `inputs`, `shapes`, `dims`, `seed` and `threads` say how it is verified.
     """
     handle = open_model(model)
-    result = _core.optimize(handle, verify_options(handle, verifying))
-    return delivered(OptimizedModel, result, output)
+    checks = verify_options(handle, verify, tolerance, inputs, shapes, dims, seed, threads)
+    return delivered(OptimizedModel, _core.optimize(handle, checks), output)

@@ -2,17 +2,15 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from kerf import _core
 from kerf._arrays import Array, Feed, by_name, to_tensors
 from kerf._error import Error, name_list, whole_number
 from kerf._model import ModelSource, ReportedModel, delivered, open_model
 from kerf._paths import PathLike, is_path, to_path
-from kerf._verify import VerifyingAtShapes, verify_options
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
+from kerf._samples import Dims, Shapes
+from kerf._verify import verify_options
 
 Samples = Iterable[Feed | Array]
 
@@ -49,7 +47,13 @@ def quantize(
     keep_worst: int = 0,
     per_tensor: bool = False,
     full_range: bool = False,
-    **verifying: "Unpack[VerifyingAtShapes]",
+    verify: bool = True,
+    tolerance: float | None = None,
+    inputs: Feed | None = None,
+    shapes: Shapes | None = None,
+    dims: Dims | None = None,
+    seed: int = 0,
+    threads: int = 0,
 ) -> QuantizedModel:
     """An 8-bit model of standard ONNX, which is written only if `output` names a file.
 
@@ -68,7 +72,7 @@ def quantize(
     options.keep_worst = whole_number("keep_worst", keep_worst)
     options.per_tensor = bool(per_tensor)
     options.full_range = bool(full_range)
-    options.verify = verify_options(handle, verifying)
+    options.verify = verify_options(handle, verify, tolerance, inputs, shapes, dims, seed, threads)
     folder = to_path(calibrate) if is_path(calibrate) else ""
     source = None if calibrate is None or is_path(calibrate) else _sample_source(handle, calibrate)
     quantized = delivered(QuantizedModel, _core.quantize(handle, options, folder, source), output)

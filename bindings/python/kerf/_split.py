@@ -4,9 +4,10 @@ import json
 import operator
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 from kerf import _core
+from kerf._arrays import Feed
 from kerf._error import Error, name_list, whole_number
 from kerf._model import (
     ModelSource,
@@ -18,10 +19,8 @@ from kerf._model import (
     open_pipeline,
 )
 from kerf._paths import PathLike, is_path, to_path
-from kerf._verify import VerifyingAtShapes, verify_options
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
+from kerf._samples import Dims, Shapes
+from kerf._verify import verify_options
 
 Names: TypeAlias = Sequence[str] | str
 Sizes: TypeAlias = Sequence[int | str] | int | str
@@ -88,7 +87,13 @@ def split(
     optimize: bool = False,
     output_shapes: OutputShapes | None = None,
     dry_run: bool = False,
-    **verifying: "Unpack[VerifyingAtShapes]",
+    verify: bool = True,
+    tolerance: float | None = None,
+    inputs: Feed | None = None,
+    shapes: Shapes | None = None,
+    dims: Dims | None = None,
+    seed: int = 0,
+    threads: int = 0,
 ) -> Stages:
     """Cuts a model by one of `parts`, `at`, `by_op`, `supported_ops` and `memory`, or else in two.
 
@@ -108,9 +113,8 @@ def split(
         options.fp16 = [whole_number("a stage in fp16", stage) for stage in _listed(fp16)]
     options.optimize = bool(optimize)
     options.surveys = bool(dry_run)
-    if dry_run:
-        verifying["verify"] = False
-    checks = verify_options(handle, verifying)
+    verify = verify and not dry_run
+    checks = verify_options(handle, verify, tolerance, inputs, shapes, dims, seed, threads)
     result = split_with(handle, options, balance, output_shapes, checks)
     stages = Stages(result.pipeline, json.loads(result.json()))
     if output is not None and not dry_run:
@@ -129,7 +133,13 @@ def extract(
     from_: Names | None = None,
     to: Names | None = None,
     output_shapes: OutputShapes | None = None,
-    **verifying: "Unpack[VerifyingAtShapes]",
+    verify: bool = True,
+    tolerance: float | None = None,
+    inputs: Feed | None = None,
+    shapes: Shapes | None = None,
+    dims: Dims | None = None,
+    seed: int = 0,
+    threads: int = 0,
 ) -> ReportedModel:
     """The network between the tensors `from_` and `to`, which default to the model's own ends.
 
@@ -140,7 +150,7 @@ def extract(
     if output is not None and is_path(model) and _is_same_file(to_path(model), to_path(output)):
         raise Error("the part would replace the whole model; choose another name")
     starts, ends = name_list("from_", _listed(from_)), name_list("to", _listed(to))
-    checks = verify_options(handle, verifying)
+    checks = verify_options(handle, verify, tolerance, inputs, shapes, dims, seed, threads)
     result = _core.extract(handle, starts, ends, _output_shapes(output_shapes), checks)
     return delivered(ReportedModel, result, output)
 
@@ -148,11 +158,19 @@ def extract(
 def merge(
     pipeline: PipelineSource,
     output: PathLike | None = None,
-    **verifying: "Unpack[VerifyingAtShapes]",
+    *,
+    verify: bool = True,
+    tolerance: float | None = None,
+    inputs: Feed | None = None,
+    shapes: Shapes | None = None,
+    dims: Dims | None = None,
+    seed: int = 0,
+    threads: int = 0,
 ) -> ReportedModel:
     """The stages of a split as one model, verified against them.
 
     `verify`, `tolerance`, `inputs`, `shapes`, `dims`, `seed` and `threads` say how it is verified.
     """
     stages = open_pipeline(pipeline)
-    return delivered(ReportedModel, _core.merge(stages, verify_options(stages, verifying)), output)
+    checks = verify_options(stages, verify, tolerance, inputs, shapes, dims, seed, threads)
+    return delivered(ReportedModel, _core.merge(stages, checks), output)

@@ -95,7 +95,7 @@ def split_model(
     options.drops_first_stage = bool(start_point)
     balance = "weights" if mode == "memory" and not options.memory else "compute"
     handle = open_model(_resized(load(model), keep_dynamic_dims, dynamic_dims, verify))
-    checks = verify_options(handle, {"verify": verify})
+    checks = verify_options(handle, verify)
     result = split_with(handle, options, balance, output_shapes, checks)
     stages = Stages(result.pipeline, json.loads(result.json()))
     if output_prefix is not None:
