@@ -164,6 +164,7 @@ void bind_options(nb::module_& module) {
 std::vector<Tensor> run_session(const Session& session, const TensorMap& inputs,
                                 const std::vector<std::string>& outputs,
                                 const Cancellation* cancellation, std::optional<double> seconds) {
+  if (!cancellation && !seconds) return session.run(inputs, outputs);
   StopOptions stop;
   if (cancellation) stop.cancellation = *cancellation;
   if (seconds) stop.time_limit = std::chrono::duration<double>(*seconds);

@@ -36,7 +36,7 @@ StopScope::StopScope(StopOptions options)
     : options_(std::move(options)),
       outer_(innermost_scope),
       owner_(std::this_thread::get_id()),
-      start_(exact_time()),
+      start_(options_.time_limit ? exact_time() : coarse_time()),
       last_asked_(start_) {
   if (options_.time_limit && !(options_.time_limit->count() > 0)) {
     fail(ErrorCode::InvalidArgument, "the time limit is {}; give a number of seconds above 0",

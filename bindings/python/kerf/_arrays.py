@@ -4,7 +4,7 @@ A sequence is a list, a map a dict, an optional without a value None, and string
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -86,11 +86,18 @@ def to_tensor(value: Any, expected: _core.TensorInfo | None = None) -> _core.Ten
     return _array_to_tensor(value, dtype)
 
 
+def _refuse_feed(inputs: Mapping[str, _core.TensorInfo]) -> NoReturn:
+    raise Error(f"the inputs must be a dict of arrays by name, which are {list(inputs)}")
+
+
 def to_tensors(feed: Feed, inputs: Mapping[str, _core.TensorInfo]) -> dict[str, _core.Tensor]:
-    if not isinstance(feed, Mapping) or not all(isinstance(name, str) for name in feed):
-        raise Error(f"the inputs must be a dict of arrays by name, which are {list(inputs)}")
+    # Asking for a Mapping is slow enough to show in a short run.
+    if type(feed) is not dict and not isinstance(feed, Mapping):
+        _refuse_feed(inputs)
     tensors = {}
     for name, value in feed.items():
+        if not isinstance(name, str):
+            _refuse_feed(inputs)
         try:
             tensors[name] = to_tensor(value, inputs.get(name))
         except (TypeError, ValueError, OverflowError, Error) as error:

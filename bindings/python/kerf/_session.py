@@ -26,6 +26,7 @@ from kerf._options import (
     to_stop_options,
     with_options,
 )
+from kerf._paths import is_path
 from kerf._stream import Results, results_of
 
 
@@ -52,7 +53,8 @@ def open_as_trusted(model: PipelineSource, options: SessionOptions | None) -> _c
     """Opens it with the digest and the keys of the options, as a session would."""
     if not isinstance(options, SessionOptions):
         return open_pipeline(model)
-    return open_pipeline(model, trust_for(model, options.sha256, options.public_key, options.key))
+    key = options.key if is_path(model) else None  # What is open has been decrypted.
+    return open_pipeline(model, trust_for(model, options.sha256, options.public_key, key))
 
 
 class InferenceSession:
@@ -87,8 +89,8 @@ class InferenceSession:
         """
         names = name_list("output_names", output_names) if output_names else self._output_names
         inputs = to_tensors(input_feed, self._inputs)
-        results = self._session.run(inputs, names, *to_stop_options(run_options))
-        return [to_python(result) for result in results]
+        stop = () if run_options is None else to_stop_options(run_options)
+        return list(map(to_python, self._session.run(inputs, names, *stop)))
 
     def run_stream(
         self,
