@@ -44,7 +44,7 @@ struct ConvertOptions {
   bool fp16 = false;
   /// The same, with float16 inputs and outputs too.
   bool fp16_io = false;
-  /// Names of nodes or operators that stay float32.
+  /// Nodes, patterns with * and ?, or operators that stay float32.
   std::vector<std::string> keep_fp32 = {};
 };
 

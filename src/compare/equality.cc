@@ -45,7 +45,7 @@ bool same_elements(const Weight& a, const Weight& b) {
          });
 }
 
-bool same_value(const AttributeValue& a, const AttributeValue& b) {
+bool same_value(const AttributeContents& a, const AttributeContents& b) {
   return a.index() == b.index() &&
          std::visit([&]<typename T>(const T& value) { return is_same(value, std::get<T>(b)); }, a);
 }

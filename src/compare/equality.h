@@ -8,10 +8,10 @@ namespace kerf {
 /// block at a time, and only if their identities differ.
 bool same_elements(const Weight& a, const Weight& b);
 
-using AttributeValue = decltype(Attribute::value);
+using AttributeContents = decltype(Attribute::value);
 
 /// Floats are compared by their bits, so NaN equals itself.
-bool same_value(const AttributeValue& a, const AttributeValue& b);
+bool same_value(const AttributeContents& a, const AttributeContents& b);
 
 /// Whether two operations compute the same from the same operands. Their names do not count.
 bool same_operation(const Operation& a, const Operation& b);

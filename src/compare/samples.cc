@@ -47,9 +47,6 @@ void check_names(const std::vector<TensorInfo>& inputs, const SampleOptions& opt
   }
 }
 
-/// Whether its name ties it to other axes, as a placeholder such as "?" does not.
-bool shares_size(const Dimension& axis) { return !to_dimension(to_dim(axis)).name.empty(); }
-
 struct OpenSizes {
   int64_t batch;
   int64_t size;
@@ -175,6 +172,8 @@ std::vector<OpenSizes> variations(const OpenSizes& base, int64_t batch, int64_t 
 }
 
 }  // namespace
+
+bool shares_size(const Dimension& axis) { return !to_dimension(to_dim(axis)).name.empty(); }
 
 bool gives_sizes(const SampleOptions& options) {
   return !options.given.empty() || !options.shapes.empty() || !options.dims.empty();

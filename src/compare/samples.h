@@ -17,6 +17,9 @@ struct SizePreference {
 /// mistake.
 inline constexpr SizePreference kRevealingSizes = {.batch = 2, .least = 16};
 
+/// Whether its name ties it to other axes, as a placeholder such as "?" does not.
+bool shares_size(const Dimension& axis);
+
 /// Whether the user gives any input, shape or size.
 bool gives_sizes(const SampleOptions& options);
 

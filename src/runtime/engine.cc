@@ -70,8 +70,7 @@ void require_known_operators(const Graph& graph) {
     lines.push_back(fmt::format("{} (node {})", name, quote(node)));
   fail(ErrorCode::Unsupported,
        "Kerf has no operator {}; export the model without {}, register your own, or cut it with "
-       "`kerf split --at` and "
-       "run that part elsewhere",
+       "`kerf split --at` and run that part elsewhere",
        join(lines, ", nor "), lines.size() == 1 ? "it" : "them");
 }
 

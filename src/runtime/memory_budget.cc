@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
+#include "base/format_size.h"
 #include "base/memory.h"
-#include "base/text.h"
 
 namespace kerf {
 namespace {
@@ -32,8 +32,8 @@ void MemoryBudget::require_room(const MemoryNeed& need) const {
   fail(ErrorCode::OutOfMemory,
        "the memory budget of {} is too small: the smallest that {} do is {} MiB{}; raise the "
        "budget, or use smaller inputs",
-       format_bytes(static_cast<double>(bytes_)), need.is_complete() ? "would" : "might",
-       smallest_for(need) / kMebibyte, culprit);
+       format_size(bytes_), need.is_complete() ? "would" : "might", smallest_for(need) / kMebibyte,
+       culprit);
 }
 
 void MemoryBudget::admit(const Plan& plan, size_t live_bytes, Arena& arena) {

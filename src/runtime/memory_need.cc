@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
+#include "base/format_size.h"
 #include "base/memory.h"
-#include "base/text.h"
 #include "tensor/types.h"
 
 namespace kerf {
@@ -52,7 +52,7 @@ void MemoryNeed::drop_weights_and_arena() { held_ = {}; }
 void MemoryNeed::consider(size_t bytes, FunctionRef<std::string()> describe) {
   if (bytes <= culprit_bytes_) return;
   culprit_bytes_ = bytes;
-  culprit_ = fmt::format("{}, at {}", describe(), format_bytes(static_cast<double>(bytes)));
+  culprit_ = fmt::format("{}, at {}", describe(), format_size(bytes));
 }
 
 }  // namespace kerf

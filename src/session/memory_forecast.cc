@@ -10,14 +10,14 @@ namespace {
 
 /// Those of the stages that are in memory together.
 size_t stored_weight_bytes(const PipelineDefinition& pipeline, bool one_stage_at_a_time) {
-  size_t most = 0;
+  size_t total = 0;
   for (const ModelPtr& stage : pipeline.stages) {
-    size_t bytes = one_stage_at_a_time ? 0 : most;
+    size_t bytes = 0;
     for (const Value& value : stage->graph.values())
       bytes += value.initializer ? value.initializer->byte_size() : 0;
-    most = std::max(most, bytes);
+    total = one_stage_at_a_time ? std::max(total, bytes) : total + bytes;
   }
-  return most;
+  return total;
 }
 
 }  // namespace

@@ -83,7 +83,7 @@ PipelinePtr pipeline_of(ModelPtr model) {
 }
 
 bool prevents_verifying(const Error& error, const SampleOptions& samples) {
-  const bool is_made_up = samples.given.empty() && samples.shapes.empty() && samples.dims.empty();
+  const bool is_made_up = !gives_sizes(samples);
   return error.code() == ErrorCode::Unsupported || error.code() == ErrorCode::OutOfMemory ||
          (error.code() == ErrorCode::InvalidInput && is_made_up);
 }

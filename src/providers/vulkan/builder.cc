@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "base/arithmetic.h"
-#include "base/text.h"
+#include "base/format_size.h"
 #include "ops/operands.h"
 #include "tensor/convert.h"
 #include "tensor/shape.h"
@@ -21,8 +21,7 @@ size_t Builder::add_block(const Shape& shape) {
   if (bytes > largest_binding_) {
     fail(ErrorCode::Unsupported,
          "a tensor takes {}, and the device binds at most {}; give smaller inputs",
-         format_bytes(static_cast<double>(bytes)),
-         format_bytes(static_cast<double>(largest_binding_)));
+         format_size(bytes), format_size(largest_binding_));
   }
   work.blocks.push_back({bytes});
   return work.blocks.size() - 1;

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "base/fail.h"
+#include "base/format_size.h"
 #include "base/parse_number.h"
 #include "base/text.h"
 
@@ -124,8 +125,8 @@ VkDeviceMemory Device::allocate(VkDeviceSize bytes, uint32_t memory_type) const 
   const VkDeviceSize limit = std::min(largest_allocation_, heap.size);
   if (bytes > limit) {
     fail(ErrorCode::OutOfMemory,
-         "it needs {} at once, and the device allows {}; give smaller inputs",
-         format_bytes(static_cast<double>(bytes)), format_bytes(static_cast<double>(limit)));
+         "it needs {} at once, and the device allows {}; give smaller inputs", format_size(bytes),
+         format_size(limit));
   }
   VkDeviceMemory allocation = VK_NULL_HANDLE;
   const VkResult result = ++allocations_ > properties_.limits.maxMemoryAllocationCount

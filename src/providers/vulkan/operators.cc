@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/text.h"
+#include "base/format_size.h"
 #include "ops/bound_operator.h"
 #include "passes/match.h"
 #include "providers/delegate/delegate.h"
@@ -132,7 +132,7 @@ std::string objection_to_tensor(const Value* value, bool needs_floats, size_t la
   const std::optional<Shape> shape = value->facts.shape();
   if (!shape || byte_count(ElementType::Float32, *shape) <= largest_binding) return "";
   return fmt::format("a tensor is larger than the {} that the device binds",
-                     format_bytes(static_cast<double>(largest_binding)));
+                     format_size(largest_binding));
 }
 
 /// For what only one or two operators can have.

@@ -86,10 +86,7 @@ class Measurement {
   }
 
  private:
-  bool is_asked_for_inputs() const {
-    const SampleOptions& samples = options_.verify.samples;
-    return !samples.given.empty() || !samples.shapes.empty() || !samples.dims.empty();
-  }
+  bool is_asked_for_inputs() const { return gives_sizes(options_.verify.samples); }
 
   void choose_samples(const PipelineDefinition& pipeline, std::vector<TensorMap> calibration) {
     if (!calibration.empty() && !is_asked_for_inputs()) {

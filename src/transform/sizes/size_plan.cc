@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "compare/samples.h"
 #include "tensor/shape.h"
 
 namespace kerf {
@@ -32,8 +33,6 @@ namespace {
 using Shapes = std::map<std::string, std::vector<Dimension>>;
 
 /// A placeholder such as "?" is no name.
-bool is_named(const Dimension& dimension) { return !to_dimension(to_dim(dimension)).name.empty(); }
-
 class Planner {
  public:
   explicit Planner(const ModelDefinition& model) : names_(names_of(model.required_inputs())) {
@@ -62,7 +61,8 @@ class Planner {
 
   void open(const DynamicAxis& request) {
     const Dimension dimension{.size = std::nullopt, .name = request.name};
-    if (!is_named(dimension) || request.name.find_first_not_of("0123456789") == std::string::npos) {
+    if (!shares_size(dimension) ||
+        request.name.find_first_not_of("0123456789") == std::string::npos) {
       fail(ErrorCode::InvalidArgument, "{} is no name for an axis; give one such as 'batch'",
            quote(request.name));
     }
@@ -121,7 +121,7 @@ class Planner {
     std::vector<std::string> ambiguous;
     for (const auto& [place, wanted] : wanted_) {
       const Dimension& declared = declared_.at(place.first)[place.second];
-      if (is_named(declared) && renamed.emplace(declared.name, wanted).first->second != wanted)
+      if (shares_size(declared) && renamed.emplace(declared.name, wanted).first->second != wanted)
         ambiguous.push_back(declared.name);
     }
     for (const std::string& name : ambiguous) renamed.erase(name);
