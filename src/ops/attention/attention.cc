@@ -3,6 +3,7 @@
 
 #include "ops/attention/core.h"
 #include "ops/registry.h"
+#include "ops/shape_rules.h"
 #include "tensor/convert.h"
 #include "tensor/shape.h"
 #include "tensor/types.h"
@@ -125,8 +126,7 @@ class Attention final : public Operator {
     if (!inference.has(Mask) || inference.rank(Mask) == 0) return;
     require_mask(inference, Mask, {query[0], query[1], query[2]});
     const Dim& length = inference.dims(Mask).back();
-    if (const Dim excess = length - total;
-        excess.is_number() && excess.number() > 0 && differ(length, 1)) {
+    if (is_negative(total - length) && differ(length, 1)) {
       fail(ErrorCode::InvalidModel, "its mask covers {} keys, but there are only {}",
            length.to_string(), total.to_string());
     }

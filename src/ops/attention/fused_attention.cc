@@ -1,11 +1,10 @@
 #include "ops/attention/fused_attention.h"
 
-#include <algorithm>
-#include <numeric>
-
 #include "ops/attention/core.h"
 #include "ops/elementwise/broadcast.h"
+#include "ops/linear/product_shape.h"
 #include "ops/movement/transpose.h"
+#include "ops/shape_rules.h"
 #include "tensor/shape.h"
 
 namespace kerf::ops {
@@ -15,22 +14,13 @@ using kernels::ScoreMask;
 
 static_assert(AttentionRecipe::kMostMasks <= AttentionCore::kMostMasks);
 
-/// The axes before those of the matrices.
-template <typename Sizes>
-Sizes stack_of(const Sizes& sizes) {
-  return {sizes.begin(), sizes.end() - std::min<ptrdiff_t>(std::ssize(sizes), 2)};
-}
-
 template <typename Sizes>
 auto rows_of(const Sizes& sizes) {
   return sizes.size() < 2 ? 1 : sizes[sizes.size() - 2];
 }
 
 Dims product_dims(const Dims& a, const Dims& b, const Dim& depth, const Dim& columns) {
-  if (differ(a.back(), depth)) {
-    fail(ErrorCode::InvalidModel, "rows of {} elements cannot be multiplied with columns of {}",
-         a.back().number(), depth.number());
-  }
+  require_same_depth(a.back(), depth);
   Dims dims = broadcast_dims(stack_of(a), stack_of(b));
   dims.insert(dims.end(), {rows_of(a), columns});
   return dims;
@@ -218,10 +208,7 @@ class FusedAttention final : public Operator {
   }
 
   Shape permutation(size_t rank) const {
-    if (!recipe_.result_permutation.empty()) return recipe_.result_permutation;
-    Shape identity(rank);
-    std::iota(identity.begin(), identity.end(), 0);
-    return identity;
+    return recipe_.result_permutation.empty() ? all_axes(rank) : recipe_.result_permutation;
   }
 
   /// The output's stride for each axis that the result has before it is permuted.

@@ -1,17 +1,7 @@
 #include "ops/attention/heads.h"
-
-#include <algorithm>
+#include "ops/shape_rules.h"
 
 namespace kerf::ops {
-
-void require_dims(const Operands& inputs, size_t input, std::string_view name, const Dims& dims) {
-  if (!inputs.has(input) || !inputs[input].dims) return;
-  const auto may_match = [](const Dim& a, const Dim& b) { return !differ(a, b); };
-  if (!std::ranges::equal(inputs.dims(input), dims, may_match)) {
-    fail(ErrorCode::InvalidModel, "its {} must have the shape {}, not {}", name, format_dims(dims),
-         format_dims(inputs.dims(input)));
-  }
-}
 
 Dims head_dims(const Operands& inputs, size_t input, std::string_view name, int64_t heads) {
   const Dims& dims = inputs.dims(input);

@@ -7,9 +7,6 @@
 
 namespace kerf::ops {
 
-/// Throws if the input is given, and is certain not to have this shape.
-void require_dims(const Operands& inputs, size_t input, std::string_view name, const Dims& dims);
-
 /// The sizes of an input as [batch, heads, tokens, head size]. It has those axes, or else is
 /// [batch, tokens, heads * head size]. `heads` is 0 if the node does not state their number.
 Dims head_dims(const Operands& inputs, size_t input, std::string_view name, int64_t heads);

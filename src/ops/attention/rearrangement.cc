@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "ops/elementwise/broadcast.h"
 #include "ops/movement/transpose.h"
+#include "ops/shape_rules.h"
 #include "tensor/shape.h"
 
 namespace kerf::ops {
@@ -43,7 +44,6 @@ Dims ShapeList::take(size_t rank) {
 
 Dims ShapeList::take_reshaped(const Dims& source, size_t rank) {
   Dims dims = take(rank);
-  const auto is_negative = [](const Dim& size) { return size.is_number() && size.number() < 0; };
   if (std::ranges::any_of(dims, is_negative) || differ(product(source), product(dims))) {
     fail(ErrorCode::InvalidModel, "cannot reshape {} to {}: the number of elements differs",
          format_dims(source), format_dims(dims));

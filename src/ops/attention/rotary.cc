@@ -5,6 +5,7 @@
 
 #include "ops/attention/heads.h"
 #include "ops/registry.h"
+#include "ops/shape_rules.h"
 #include "tensor/shape.h"
 
 namespace kerf::ops {
@@ -68,8 +69,7 @@ class RotaryEmbedding final : public Operator {
     const Dims dims = input_dims(inference);
     const Dim rotated = rotated_ == 0 ? dims[3] : rotated_;
     const Dim pairs = floor_divide(rotated, 2);
-    const Dim rest = dims[3] - rotated;
-    if (rotated_ < 0 || differ(pairs * 2, rotated) || (rest.is_number() && rest.number() < 0)) {
+    if (rotated_ < 0 || differ(pairs * 2, rotated) || is_negative(dims[3] - rotated)) {
       fail(ErrorCode::InvalidModel, "it must rotate an even number of a head's {} elements, not {}",
            dims[3].to_string(), rotated.to_string());
     }

@@ -8,6 +8,7 @@
 #include "kernels/row_products.h"
 #include "ops/attention/heads.h"
 #include "ops/registry.h"
+#include "ops/shape_rules.h"
 #include "tensor/shape.h"
 
 namespace kerf::ops {

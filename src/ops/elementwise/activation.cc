@@ -10,6 +10,7 @@
 #include "kernels/arithmetic.h"
 #include "ops/elementwise/broadcast.h"
 #include "ops/registry.h"
+#include "ops/shape_rules.h"
 #include "tensor/types.h"
 
 namespace kerf::ops {
@@ -140,7 +141,7 @@ class Gate final : public Operator {
     inference.output().dims = inference[0].dims;
     const Dims& gate = inference.dims(0);
     const Dims& value = inference.dims(1);
-    if (!std::ranges::equal(gate, value, std::not_fn(differ))) {
+    if (!may_match(gate, value)) {
       fail(ErrorCode::InvalidModel, "A and B must have one shape, but have {} and {}",
            format_dims(gate), format_dims(value));
     }

@@ -1,6 +1,7 @@
 #include "ops/linear/dense_layer.h"
 
 #include "ops/linear/matrix_product.h"
+#include "ops/linear/product_shape.h"
 #include "tensor/shape.h"
 
 namespace kerf::ops {
@@ -18,9 +19,7 @@ class DenseLayer final : public FusableLayer {
 
   void infer(Inference& inference) const override {
     inference.output().type = ElementType::Float32;
-    Dims dims = inference.dims(0);
-    require_same_depth(dims.back(), inference.dims(1)[is_transposed_ ? 1 : 0]);
-    dims.back() = inference.dims(1)[is_transposed_ ? 0 : 1];
+    const Dims dims = dense_dims(inference.dims(0), inference.dims(1), is_transposed_);
     inference.output().dims = dims;
     check_epilogue(inference, dims);
   }

@@ -1,15 +1,13 @@
 #include "ops/linear/fusable.h"
 
-#include <algorithm>
-
 #include "base/fail.h"
+#include "ops/shape_rules.h"
 
 namespace kerf::ops {
 
 void FusableLayer::check_epilogue(const Operands& inputs, const Dims& output) {
   if (inputs.has(kBias)) inputs.require_count(kBias, output.back());
-  if (inputs.has(kResidual) &&
-      !std::ranges::equal(inputs.dims(kResidual), output, std::not_fn(differ))) {
+  if (inputs.has(kResidual) && !may_match(inputs.dims(kResidual), output)) {
     fail(ErrorCode::InvalidModel, "a tensor of shape {} cannot be added to its result of shape {}",
          format_dims(inputs.dims(kResidual)), format_dims(output));
   }

@@ -11,8 +11,10 @@
 #include "ops/elementwise/broadcast.h"
 #include "ops/linear/matrix_product.h"
 #include "ops/linear/packed_input.h"
+#include "ops/linear/product_shape.h"
 #include "ops/movement/indices.h"
 #include "ops/registry.h"
+#include "ops/shape_rules.h"
 #include "tensor/convert.h"
 #include "tensor/strided_walk.h"
 #include "tensor/types.h"
@@ -49,15 +51,7 @@ class MatMul final : public Operator {
   explicit MatMul(const Node& /*node*/) : Operator({.widens = true}) {}
 
   void infer(Inference& inference) const override {
-    const Dims& a = inference.dims(0);
-    const Dims& b = inference.dims(1);
-    if (a.empty() || b.empty())
-      fail(ErrorCode::InvalidModel, "a scalar cannot be multiplied as a matrix");
-    require_same_depth(a.back(), b[b.size() == 1 ? 0 : b.size() - 2]);
-    Dims dims = broadcast_dims(batch_of(a), batch_of(b));
-    if (a.size() > 1) dims.push_back(a[a.size() - 2]);
-    if (b.size() > 1) dims.push_back(b.back());
-    inference.output().dims = dims;
+    inference.output().dims = matmul_dims(inference.dims(0), inference.dims(1));
   }
 
   double flops_per_output(const Operands& inputs) const override {
@@ -68,14 +62,14 @@ class MatMul final : public Operator {
     const Shape a = preparation.shape(0);
     const Shape b = preparation.shape(1);
     const auto matrix = MatrixView::dense(a.back(), b.size() == 1 ? 1 : b.back());
-    if (preparation.type(0) == ElementType::Float32 && element_count(batch_of(b)) == 1) {
+    if (preparation.type(0) == ElementType::Float32 && element_count(stack_of(b)) == 1) {
       const MatrixProduct product(preparation, element_count(a, 0, a.size() - 1), matrix);
       return [product](const Buffers& buffers) { product.run(buffers, buffers.in<float>(0)); };
     }
     Shape batch = preparation.output().shape;
-    batch.resize(std::max(batch_of(a).size(), batch_of(b).size()));
+    batch.resize(std::max(stack_of(a).size(), stack_of(b).size()));
     const StridedWalk<2> walk(
-        batch, {broadcast_strides(batch_of(a), batch), broadcast_strides(batch_of(b), batch)});
+        batch, {broadcast_strides(stack_of(a), batch), broadcast_strides(stack_of(b), batch)});
     const size_t rows = a.size() == 1 ? 1 : a[a.size() - 2];
     return visit_product_type(preparation.type(0), [&]<typename T>(T) -> Kernel {
       if constexpr (std::is_same_v<T, float>)
@@ -92,11 +86,6 @@ class MatMul final : public Operator {
   }
 
  private:
-  template <typename Sizes>
-  static Sizes batch_of(const Sizes& sizes) {
-    return {sizes.begin(), sizes.end() - std::min<ptrdiff_t>(std::ssize(sizes), 2)};
-  }
-
   static Kernel batched_kernel(Preparation& preparation, const StridedWalk<2>& walk, size_t rows,
                                const MatrixView& matrix) {
     if (rows == 1 || matrix.columns == 1) return vector_kernel(walk, rows, matrix);
@@ -168,12 +157,10 @@ class Gemm final : public Operator {
     Dims dims = inference.dims(0);
     const Dims& b = inference.dims(1);
     if (b.size() != 2) fail(ErrorCode::InvalidModel, "B must have two axes");
-    if (dims.empty()) fail(ErrorCode::InvalidModel, "a scalar cannot be multiplied as a matrix");
     if (!takes_any_rank_ && dims.size() != 2)
       fail(ErrorCode::InvalidModel, "A must have two axes before opset 29");
     if (transposes_a(inference)) std::swap(dims.back(), dims[dims.size() - 2]);
-    require_same_depth(dims.back(), b[transposes_b_ ? 1 : 0]);
-    dims.back() = b[transposes_b_ ? 0 : 1];
+    dims = dense_dims(dims, b, transposes_b_);
     inference.output().dims = dims;
     if (inference.has(2)) require_broadcastable(inference.dims(2), dims);
   }
@@ -270,8 +257,7 @@ class GroupedMatMul final : public Operator {
     require_same_depth(rows[1], weights[transposes_ ? 2 : 1]);
     const Dims bias = {weights[0], weights[transposes_ ? 1 : 2]};
     inference.output().dims = Dims{rows[0], choices[1], bias[1]};
-    if (inference.has(3) && !std::ranges::equal(inference.dims(3), bias, std::not_fn(differ)))
-      fail(ErrorCode::InvalidModel, "its bias must have the shape {}", format_dims(bias));
+    require_dims(inference, 3, "bias", bias);
   }
 
   double flops_per_output(const Operands& inputs) const override {

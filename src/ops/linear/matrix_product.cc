@@ -39,13 +39,6 @@ PackedInput packed_matrix(Preparation& preparation, const kernels::GemmShape& sh
 
 }  // namespace
 
-void require_same_depth(const Dim& left, const Dim& right) {
-  if (differ(left, right)) {
-    fail(ErrorCode::InvalidModel, "rows of {} elements cannot be multiplied with columns of {}",
-         left.number(), right.number());
-  }
-}
-
 MatrixProduct::MatrixProduct(Preparation& preparation, size_t rows,
                              const kernels::MatrixView& matrix, size_t left_stride,
                              size_t out_stride)

@@ -6,9 +6,6 @@
 
 namespace kerf::ops {
 
-/// Throws if the length of the left-hand rows is certain to differ from the right-hand columns'.
-void require_same_depth(const Dim& left, const Dim& right);
-
 /// The product of float32 rows with the second input, which is one matrix, into the first output.
 class MatrixProduct {
  public:

@@ -1,9 +1,8 @@
 // ONNX Runtime's fusions, spelled out again. The CPU provider then makes its own.
 
-#include <numeric>
-
 #include "ops/microsoft/refusals.h"
 #include "ops/registry.h"
+#include "ops/shape_rules.h"
 
 namespace kerf::ops {
 namespace {
@@ -76,8 +75,7 @@ ValueList fused_matmul(Composer& parts) {
     const bool swaps = parts.attributes().flag("trans" + letter);
     const bool rotates = parts.attributes().flag("transBatch" + letter);
     if ((!swaps && !rotates) || parts.inputs().rank(input) < 2) return parts.input(input);
-    Shape order(parts.inputs().rank(input));
-    std::iota(order.begin(), order.end(), 0);
+    Shape order = all_axes(parts.inputs().rank(input));
     if (rotates) std::rotate(order.begin(), order.begin() + 1, order.end() - 1);
     if (swaps) std::iter_swap(order.end() - 2, order.end() - 1);
     return parts.add("Transpose", {parts.input(input)}, {{"perm", order}});

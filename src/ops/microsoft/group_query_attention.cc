@@ -5,6 +5,7 @@
 #include "ops/attention/rotary.h"
 #include "ops/microsoft/refusals.h"
 #include "ops/registry.h"
+#include "ops/shape_rules.h"
 #include "tensor/shape.h"
 #include "tensor/types.h"
 

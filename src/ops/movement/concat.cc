@@ -4,6 +4,7 @@
 #include "ops/integer_list.h"
 #include "ops/movement/copy.h"
 #include "ops/registry.h"
+#include "ops/shape_rules.h"
 
 namespace kerf::ops {
 namespace {
@@ -108,9 +109,7 @@ class Split final : public Operator {
     Dims dims = inference.dims(0);
     const size_t axis = resolve_axis(axis_, dims.size());
     const Dims sizes = part_sizes(inference, dims[axis]);
-    const bool is_negative = std::ranges::any_of(
-        sizes, [](const Dim& size) { return size.is_number() && size.number() < 0; });
-    if (sizes.size() != inference.output_count() || is_negative ||
+    if (sizes.size() != inference.output_count() || std::ranges::any_of(sizes, is_negative) ||
         differ(std::accumulate(sizes.begin(), sizes.end(), Dim(0)), dims[axis])) {
       fail(ErrorCode::InvalidModel, "axis {} cannot be split into {} parts of the sizes {}", axis,
            inference.output_count(), format_dims(sizes));

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <cstring>
-#include <numeric>
 
 #include "base/fail.h"
 #include "ops/integer_list.h"
 #include "ops/registry.h"
+#include "ops/shape_rules.h"
 #include "tensor/convert.h"
 #include "tensor/shape.h"
 #include "tensor/types.h"
@@ -163,9 +163,7 @@ class Pad final : public Operator {
     const size_t rank = inputs.rank(0);
     const std::optional<Dims> given = pads_.traced(inputs);
     if (!given) throw Undecided();
-    Shape axes(rank);
-    std::iota(axes.begin(), axes.end(), 0);
-    if (inputs.has(3)) axes = inputs.integers(3);
+    const Shape axes = inputs.has(3) ? inputs.integers(3) : all_axes(rank);
     if (given->size() != 2 * axes.size()) {
       fail(ErrorCode::InvalidModel, "it has {} pads for {} axes, but needs two for each",
            given->size(), axes.size());

@@ -1,12 +1,12 @@
 // Operators that move blocks, windows and runs of one tensor to other places.
 #include <algorithm>
 #include <cstring>
-#include <numeric>
 
 #include "base/arithmetic.h"
 #include "ops/movement/copy.h"
 #include "ops/movement/relayout.h"
 #include "ops/registry.h"
+#include "ops/shape_rules.h"
 
 namespace kerf::ops {
 namespace {
@@ -65,9 +65,7 @@ class CenterCropPad final : public Operator {
   void infer(Inference& inference) const override {
     Dims dims = inference.dims(0);
     inference.output().dims = unknown_dims(dims.size());
-    Shape axes(dims.size());
-    std::iota(axes.begin(), axes.end(), 0);
-    if (axes_) axes = *axes_;
+    const Shape axes = axes_.value_or(all_axes(dims.size()));
     mark_axes(axes, dims.size());
     inference.require_count(1, std::ssize(axes));
     const Dims sizes = inference.sizes(1);

@@ -7,6 +7,7 @@
 
 #include "ops/movement/index_tuples.h"
 #include "ops/registry.h"
+#include "ops/shape_rules.h"
 #include "tensor/strided_walk.h"
 #include "tensor/types.h"
 
@@ -91,10 +92,6 @@ void copy_data(const Buffers& buffers, size_t bytes) {
   });
 }
 
-bool can_match(const Dims& a, const Dims& b) {
-  return std::ranges::equal(a, b, std::not_fn(differ));
-}
-
 /// Updates are applied in their order, so the last one wins where indices repeat.
 class Scatter : public Operator {
  protected:
@@ -165,9 +162,7 @@ class ScatterElements final : public Scatter {
     if (!fits) {
       fail(ErrorCode::InvalidModel, "the indices must have the data's rank, and fit inside it");
     }
-    if (!can_match(indices, inference.dims(2))) {
-      fail(ErrorCode::InvalidModel, "the updates must have the shape of the indices");
-    }
+    require_dims(inference, 2, "updates", indices);
   }
 
   Kernel prepare(Preparation& preparation) const override {
@@ -198,10 +193,7 @@ class ScatterND final : public Scatter {
 
   void infer(Inference& inference) const override {
     inference.output().dims = inference.dims(0);
-    const Dims wanted = IndexTuples::addressed_dims(inference, 0);
-    if (!can_match(wanted, inference.dims(2))) {
-      fail(ErrorCode::InvalidModel, "the updates must have the shape {}", format_dims(wanted));
-    }
+    require_dims(inference, 2, "updates", IndexTuples::addressed_dims(inference, 0));
   }
 
   Kernel prepare(Preparation& preparation) const override {
@@ -230,7 +222,7 @@ class TensorScatter final : public Operator {
     if (inference.has(2)) inference.require_count(2, cache[0]);
     Dims update = inference.dims(1);
     if (update.size() == cache.size()) update[axis] = maximum(update[axis], cache[axis]);
-    if (!can_match(cache, update)) {
+    if (!may_match(cache, update)) {
       fail(ErrorCode::InvalidModel,
            "the update must have the cache's shape, but may be shorter on axis {}", axis);
     }

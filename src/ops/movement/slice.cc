@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <limits>
-#include <numeric>
 
 #include "base/fail.h"
 #include "ops/integer_list.h"
 #include "ops/movement/copy.h"
 #include "ops/registry.h"
+#include "ops/shape_rules.h"
 
 namespace kerf::ops {
 namespace {
@@ -23,7 +23,7 @@ std::optional<Dim> clamp_bound(const Dim& bound, const Dim& size, const Dim& low
     if (bound.number() >= kEndless) return high;
     if (bound.number() <= -kEndless) return low;
   }
-  if (bound.is_number() && bound.number() < 0) return minimum(maximum(size + bound, low), high);
+  if (is_negative(bound)) return minimum(maximum(size + bound, low), high);
   if (bound.is_never_negative()) return minimum(bound, high);
   return std::nullopt;
 }
@@ -104,11 +104,9 @@ class Slice final : public Operator {
     const Dims& dims = inputs.dims(0);
     const std::optional<Dims> starts = starts_.traced(inputs);
     const std::optional<Dims> ends = ends_.traced(inputs);
-    Shape axes = axes_.numbers(inputs);
-    if (!axes_.is_given(inputs)) {
-      axes.resize(starts ? starts->size() : inputs.sizes(1).size());
-      std::iota(axes.begin(), axes.end(), 0);
-    }
+    const Shape axes = axes_.is_given(inputs)
+                           ? axes_.numbers(inputs)
+                           : all_axes(starts ? starts->size() : inputs.sizes(1).size());
     const Shape steps = steps_.is_given(inputs) ? steps_.numbers(inputs) : Shape(axes.size(), 1);
     if ((starts && starts->size() != axes.size()) || (ends && ends->size() != axes.size()) ||
         steps.size() != axes.size()) {

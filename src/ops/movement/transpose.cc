@@ -1,21 +1,15 @@
 #include "ops/movement/transpose.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/fail.h"
 #include "kerf/text.h"
 #include "ops/movement/relayout.h"
 #include "ops/registry.h"
+#include "ops/shape_rules.h"
 
 namespace kerf::ops {
 namespace {
-
-Shape identity_permutation(size_t rank) {
-  Shape axes(rank);
-  std::iota(axes.begin(), axes.end(), 0);
-  return axes;
-}
 
 class Transpose final : public PermutingOperator {
  public:
@@ -37,7 +31,7 @@ class Transpose final : public PermutingOperator {
 }  // namespace
 
 Shape permutation_of(const Attributes& attributes, size_t rank) {
-  const Shape axes = identity_permutation(rank);
+  const Shape axes = all_axes(rank);
   Shape permutation = attributes.find<Shape>("perm").value_or(Shape(axes.rbegin(), axes.rend()));
   if (!std::ranges::is_permutation(permutation, axes)) {
     fail(ErrorCode::InvalidModel, "{} is no permutation of {} axes", format_shape(permutation),
@@ -47,13 +41,13 @@ Shape permutation_of(const Attributes& attributes, size_t rank) {
 }
 
 Shape to_channels_last(size_t rank) {
-  Shape axes = identity_permutation(rank);
+  Shape axes = all_axes(rank);
   std::rotate(axes.begin() + 1, axes.begin() + 2, axes.end());
   return axes;
 }
 
 Shape to_channels_first(size_t rank) {
-  Shape axes = identity_permutation(rank);
+  Shape axes = all_axes(rank);
   std::rotate(axes.begin() + 1, axes.end() - 1, axes.end());
   return axes;
 }

@@ -7,6 +7,7 @@
 #include "base/fail.h"
 #include "base/memory.h"
 #include "kernels/reduction.h"
+#include "ops/shape_rules.h"
 #include "tensor/shape.h"
 
 namespace kerf::ops {
@@ -132,8 +133,7 @@ Grouping Grouping::of(const Node& node) {
 }
 
 void Grouping::check(const Operands& inputs, const Dim& channels) const {
-  if (groups && channels.is_number() && channels.number() % *groups != 0)
-    fail(ErrorCode::InvalidModel, "{} channels cannot form {} groups", channels.number(), *groups);
+  if (groups) require_channel_groups(channels, *groups);
   for (const size_t input : {1, 2})
     inputs.require_count(input, scales_groups ? Dim(groups.value_or(0)) : channels);
 }

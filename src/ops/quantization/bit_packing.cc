@@ -3,6 +3,7 @@
 
 #include "base/arithmetic.h"
 #include "ops/registry.h"
+#include "ops/shape_rules.h"
 #include "tensor/shape.h"
 #include "tensor/types.h"
 
@@ -177,7 +178,7 @@ class Unpack final : public Operator {
     Dim& length = dims[resolve_axis(axis_, dims.size())];
     inference.require_count(1, 1);
     const Dim count = inference.sizes(1).at(0);
-    if (count.is_number() && count.number() < 0)
+    if (is_negative(count))
       fail(ErrorCode::InvalidModel, "its count {} is negative", count.number());
     const Dim words = grouping_.words_for(count, inference.type(0));
     if (differ(length, words)) {

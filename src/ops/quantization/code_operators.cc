@@ -5,6 +5,7 @@
 #include "base/arithmetic.h"
 #include "base/fail.h"
 #include "base/memory.h"
+#include "ops/shape_rules.h"
 
 namespace kerf::ops {
 namespace {
@@ -45,7 +46,7 @@ class CodeAddition final : public Operator {
   void infer(Inference& inference) const override {
     inference.output().type = type_;
     inference.output().dims = inference[0].dims;
-    if (!std::ranges::equal(inference.dims(0), inference.dims(1), std::not_fn(differ))) {
+    if (!may_match(inference.dims(0), inference.dims(1))) {
       fail(ErrorCode::InvalidModel, "the shapes {} and {} must be equal",
            format_dims(inference.dims(0)), format_dims(inference.dims(1)));
     }

@@ -1,7 +1,7 @@
 #include "ops/quantization/integer_layer.h"
 
 #include "kernels/integer_convolution.h"
-#include "ops/linear/matrix_product.h"
+#include "ops/linear/product_shape.h"
 
 namespace kerf::ops {
 
@@ -13,10 +13,7 @@ OperatorPtr IntegerLayer::with(const Fusion& fusion) const {
 
 Dims IntegerLayer::output_dims(const Operands& inputs) const {
   if (parts_.geometry) return parts_.geometry->output_dims(inputs, ChannelOrder::Last);
-  Dims dims = inputs.dims(0);
-  require_same_depth(dims.back(), inputs.dims(1)[parts_.has_channels_first ? 1 : 0]);
-  dims.back() = inputs.dims(1)[parts_.has_channels_first ? 0 : 1];
-  return dims;
+  return dense_dims(inputs.dims(0), inputs.dims(1), parts_.has_channels_first);
 }
 
 void IntegerLayer::infer(Inference& inference) const {

@@ -1,6 +1,8 @@
 #include <algorithm>
 
 #include "ops/elementwise/broadcast.h"
+#include "ops/linear/product_shape.h"
+#include "ops/quantization/code_operators.h"
 #include "ops/quantization/tiled_product.h"
 #include "ops/registry.h"
 #include "ops/spatial/convolution_geometry.h"
@@ -25,8 +27,6 @@ struct ByteMatrix {
   size_t zero_column_step = 0;
   const uint8_t* data = nullptr;
   const uint8_t* zeros = nullptr;
-
-  static int32_t flip_of(ElementType type) { return type == ElementType::Int8 ? 0x80 : 0; }
 
   /// The matrix that starts at these offsets into an input and into its zero points.
   ByteMatrix at(const Buffers& buffers, size_t input, size_t offset, size_t zero_offset) const {
@@ -62,18 +62,9 @@ class MatMulInteger final : public Operator {
   explicit MatMulInteger(const Node& /*node*/) {}
 
   void infer(Inference& inference) const override {
-    if (inference.rank(0) == 0 || inference.rank(1) == 0)
-      fail(ErrorCode::InvalidModel, "a scalar cannot be multiplied as a matrix");
+    inference.output().dims = matmul_dims(inference.dims(0), inference.dims(1));
     const Matrices a = matrices(inference.dims(0), 0);
     const Matrices b = matrices(inference.dims(1), 1);
-    if (differ(a.columns, b.rows)) {
-      fail(ErrorCode::InvalidModel, "rows of {} elements cannot be multiplied with columns of {}",
-           a.columns.number(), b.rows.number());
-    }
-    Dims dims = broadcast_dims(a.batch, b.batch);
-    if (inference.rank(0) > 1) dims.push_back(a.rows);
-    if (inference.rank(1) > 1) dims.push_back(b.columns);
-    inference.output().dims = dims;
     require_broadcastable(zero_points(inference, 0).dims(), Matrices{a.batch, a.rows, 1}.dims());
     require_broadcastable(zero_points(inference, 1).dims(), Matrices{b.batch, 1, b.columns}.dims());
   }
@@ -95,10 +86,10 @@ class MatMulInteger final : public Operator {
     const StridedWalk<4> walk(batch, {a.strides(batch), a_zeros.strides(batch), b.strides(batch),
                                       b_zeros.strides(batch)});
     const auto size = [](const Dim& dim) { return static_cast<size_t>(dim.number()); };
-    const ByteMatrix left{.flip = ByteMatrix::flip_of(preparation.type(0)),
+    const ByteMatrix left{.flip = flip_of(preparation.type(0)),
                           .columns = size(a.columns),
                           .zero_row_step = size_t{a_zeros.rows != 1}};
-    const ByteMatrix right{.flip = ByteMatrix::flip_of(preparation.type(1)),
+    const ByteMatrix right{.flip = flip_of(preparation.type(1)),
                            .columns = size(b.columns),
                            .zero_column_step = size_t{b_zeros.columns != 1}};
     const TiledProduct tiled(preparation, {.batch = walk.size(),
@@ -229,9 +220,9 @@ class ConvInteger final : public Operator {
     const size_t groups = shape.groups;
     const auto channels = static_cast<size_t>(weights[1]);
     const size_t rows = weights[0] / groups;
-    const ByteMatrix images{.flip = ByteMatrix::flip_of(preparation.type(0)),
+    const ByteMatrix images{.flip = flip_of(preparation.type(0)),
                             .columns = element_count(input, 2, input.size())};
-    const ByteMatrix filters{.flip = ByteMatrix::flip_of(preparation.type(1)),
+    const ByteMatrix filters{.flip = flip_of(preparation.type(1)),
                              .columns = element_count(weights, 1, weights.size()),
                              .zero_row_step = size_t{has_zero_per_filter(preparation)}};
     const TiledProduct tiled(preparation,

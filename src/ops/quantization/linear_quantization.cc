@@ -5,6 +5,7 @@
 #include "base/arithmetic.h"
 #include "ops/quantization/code_operators.h"
 #include "ops/registry.h"
+#include "ops/shape_rules.h"
 #include "tensor/blockwise.h"
 #include "tensor/convert.h"
 #include "tensor/narrow_floats.h"
@@ -155,7 +156,7 @@ class LinearOperator : public Operator {
     } else {
       expected[axis] = ceil_divide(expected[axis], block_);
     }
-    if (!std::ranges::equal(scale, expected, std::not_fn(differ))) {
+    if (!may_match(scale, expected)) {
       fail(ErrorCode::InvalidModel,
            "its scale has the shape {}, but must be one number or have the shape {}; check its "
            "axis and block_size",

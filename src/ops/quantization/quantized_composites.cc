@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <limits>
-#include <numeric>
 
 #include "base/fail.h"
+#include "ops/movement/transpose.h"
 #include "ops/registry.h"
 
 namespace kerf::ops {
@@ -179,14 +179,10 @@ Value* pool(Composer& composer, const std::string& op_type, Value* image) {
   }
   if (!composer.attributes().flag("channels_last"))
     return composer.add(op_type, {image}, attributes);
-  Shape to_first(std::max<size_t>(composer.inputs().rank(0), 3));
-  std::iota(to_first.begin(), to_first.end(), 0);
-  Shape to_last = to_first;
-  std::rotate(to_first.begin() + 1, to_first.end() - 1, to_first.end());
-  std::rotate(to_last.begin() + 1, to_last.begin() + 2, to_last.end());
-  image = composer.add("Transpose", {image}, {{"perm", to_first}});
+  const size_t rank = std::max<size_t>(composer.inputs().rank(0), 3);
+  image = composer.add("Transpose", {image}, {{"perm", to_channels_first(rank)}});
   return composer.add("Transpose", {composer.add(op_type, {image}, attributes)},
-                      {{"perm", to_last}});
+                      {{"perm", to_channels_last(rank)}});
 }
 
 }  // namespace

@@ -1,10 +1,10 @@
 // RNN, GRU and LSTM: their attributes and their shape rule.
-#include <algorithm>
 #include <array>
 
 #include "base/fail.h"
 #include "ops/recurrent/recurrence.h"
 #include "ops/registry.h"
+#include "ops/shape_rules.h"
 
 namespace kerf::ops {
 namespace recurrent {
@@ -53,20 +53,13 @@ class Recurrent final : public Operator {
     const Dims state =
         batch_leads ? Dims{batch, directions, hidden} : Dims{directions, batch, hidden};
 
-    const auto require = [&](size_t input, std::string_view name, const Dims& wanted) {
-      if (!inference.has(input) || !inference[input].dims) return;
-      if (!std::ranges::equal(inference.dims(input), wanted, std::not_fn(differ))) {
-        fail(ErrorCode::InvalidModel, "its input {} must have the shape {}", name,
-             format_dims(wanted));
-      }
-    };
-    require(W, "W", {directions, width, x[2]});
-    require(R, "R", {directions, width, hidden});
-    require(Bias, "B", {directions, width * 2});
-    require(Lengths, "sequence_lens", {batch});
-    require(InitialHidden, "initial_h", state);
-    require(InitialCell, "initial_c", state);
-    require(Peepholes, "P", {directions, hidden * 3});
+    require_dims(inference, W, "input W", {directions, width, x[2]});
+    require_dims(inference, R, "input R", {directions, width, hidden});
+    require_dims(inference, Bias, "input B", {directions, width * 2});
+    require_dims(inference, Lengths, "input sequence_lens", {batch});
+    require_dims(inference, InitialHidden, "input initial_h", state);
+    require_dims(inference, InitialCell, "input initial_c", state);
+    require_dims(inference, Peepholes, "input P", {directions, hidden * 3});
 
     const Dims all_steps = batch_leads ? Dims{batch, steps, directions, hidden}
                                        : Dims{steps, directions, batch, hidden};

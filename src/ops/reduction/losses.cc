@@ -1,10 +1,9 @@
-#include <algorithm>
-#include <functional>
 
 #include "base/fail.h"
 #include "ops/movement/indices.h"
 #include "ops/reduction/lines.h"
 #include "ops/registry.h"
+#include "ops/shape_rules.h"
 #include "tensor/types.h"
 
 namespace kerf::ops {
@@ -26,8 +25,7 @@ class NegativeLogLikelihoodLoss final : public Operator {
       fail(ErrorCode::InvalidModel, "the scores need an axis of samples and one of classes");
     if (inference.has(2)) inference.require_count(2, dims[1]);
     dims.erase(dims.begin() + 1);
-    if (!std::ranges::equal(inference.dims(1), dims, std::not_fn(differ)))
-      fail(ErrorCode::InvalidModel, "the targets must have the shape {}", format_dims(dims));
+    require_dims(inference, 1, "targets", dims);
   }
 
   Kernel prepare(Preparation& preparation) const override {

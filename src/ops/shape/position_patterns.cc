@@ -4,6 +4,7 @@
 
 #include "ops/registry.h"
 #include "ops/shape/type_attribute.h"
+#include "ops/shape_rules.h"
 #include "tensor/shape.h"
 #include "tensor/types.h"
 
@@ -96,7 +97,7 @@ class OneHot final : public Operator {
     const Dim depth = inference.knows_values(1) ? inference.integer(1)
                       : inference[1].contents   ? inference[1].contents->front()
                                                 : Dim::unknown();
-    if (depth.is_number() && depth.number() < 0) {
+    if (is_negative(depth)) {
       fail(ErrorCode::InvalidModel, "its depth is {}, but must not be negative", depth.number());
     }
     dims.insert(dims.begin() + axis, depth);

@@ -4,6 +4,7 @@
 #include "base/fail.h"
 #include "ops/integer_list.h"
 #include "ops/registry.h"
+#include "ops/shape_rules.h"
 #include "tensor/types.h"
 
 namespace kerf::ops {
@@ -67,7 +68,7 @@ class Reshape final : public View {
       } else if (size == 0 && !allows_zero_) {
         if (source && axis >= source->size()) refuse("a 0 copies an axis that the input lacks");
         size = source ? (*source)[axis] : Dim::unknown();
-      } else if (size.is_number() && size.number() < 0) {
+      } else if (is_negative(size)) {
         refuse("a size is negative");
       }
     }

@@ -3,6 +3,7 @@
 
 #include "base/arithmetic.h"
 #include "ops/registry.h"
+#include "ops/shape_rules.h"
 #include "ops/signal/fft.h"
 #include "tensor/shape.h"
 #include "tensor/types.h"
@@ -202,7 +203,7 @@ class Stft final : public Operator {
     require_positive(length, "frame length");
     if (inference.has(2)) inference.require_count(2, length);
     const Dim rest = signal[1] - length;
-    if (rest.is_number() && rest.number() < 0) {
+    if (is_negative(rest)) {
       fail(ErrorCode::InvalidModel, "the signal is shorter than a frame of {}; pad it",
            length.to_string());
     }

@@ -8,6 +8,7 @@
 #include "kernels/transpose.h"
 #include "ops/linear/packed_input.h"
 #include "ops/registry.h"
+#include "ops/shape_rules.h"
 #include "ops/spatial/sliding_window.h"
 #include "ops/spatial/stencil.h"
 #include "tensor/shape.h"
@@ -128,8 +129,8 @@ class DeformConv final : public Operator {
     const Dims& filter = inference.dims(Filter);
     if (filter.size() != inference.rank(Image) || differ(image.channels, filter[1] * groups_))
       fail(ErrorCode::InvalidModel, "its weights do not suit its input's axes and channels");
-    require_multiple(filter[0], groups_);
-    require_multiple(image.channels, offset_groups_);
+    require_channel_groups(filter[0], groups_);
+    require_channel_groups(image.channels, offset_groups_);
     const Shape kernel = window_.kernel_of(filter);
     const Dims space = window_.output_space(image.space, kernel);
     const auto with_channels = [&](const Dim& channels) {
@@ -138,8 +139,8 @@ class DeformConv final : public Operator {
     inference.output().dims = with_channels(filter[0]);
     if (inference.has(Bias)) inference.require_count(Bias, filter[0]);
     const Dim taps = product(to_dims(kernel)) * offset_groups_;
-    require_dims(inference.dims(Offsets), with_channels(taps * std::ssize(space)), "offset");
-    if (inference.has(Mask)) require_dims(inference.dims(Mask), with_channels(taps), "mask");
+    require_dims(inference, Offsets, "offset", with_channels(taps * std::ssize(space)));
+    require_dims(inference, Mask, "mask", with_channels(taps));
   }
 
   double flops_per_output(const Operands& inputs) const override {
@@ -198,16 +199,6 @@ class DeformConv final : public Operator {
   }
 
  private:
-  static void require_multiple(const Dim& channels, int64_t groups) {
-    if (channels.is_number() && channels.number() % groups != 0)
-      fail(ErrorCode::InvalidModel, "{} channels cannot form {} groups", channels.number(), groups);
-  }
-
-  static void require_dims(const Dims& dims, const Dims& wanted, std::string_view name) {
-    if (!std::ranges::equal(dims, wanted, std::not_fn(differ)))
-      fail(ErrorCode::InvalidModel, "its {} must have the shape {}", name, format_dims(wanted));
-  }
-
   SlidingWindow window_;
   int64_t groups_;
   int64_t offset_groups_;

@@ -3,6 +3,7 @@
 #include "base/fail.h"
 #include "kernels/convolution.h"
 #include "ops/operands.h"
+#include "ops/shape_rules.h"
 #include "ops/spatial/sliding_window.h"
 #include "tensor/shape.h"
 
@@ -27,10 +28,7 @@ class ConvolutionGeometry {
       fail(ErrorCode::InvalidModel, "its weights expect {} input channels, but the input has {}",
            (filter[1] * groups_).number(), image.channels.number());
     }
-    if (filter[0].is_number() && filter[0].number() % groups_ != 0) {
-      fail(ErrorCode::InvalidModel, "{} output channels cannot form {} groups", filter[0].number(),
-           groups_);
-    }
+    require_channel_groups(filter[0], groups_);
     return ImageDims{image.batch, filter[0], window_.output_space(image.space, kernel(inputs))}
         .joined(order);
   }

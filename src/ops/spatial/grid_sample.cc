@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "ops/registry.h"
+#include "ops/shape_rules.h"
 #include "ops/spatial/sliding_window.h"
 #include "ops/spatial/stencil.h"
 #include "tensor/shape.h"
@@ -152,9 +153,7 @@ class AffineGrid final : public Operator {
     ImageDims grid = ImageDims::of(size, ChannelOrder::First);
     grid.channels = std::ssize(grid.space);
     inference.output().dims = grid.joined(ChannelOrder::Last);
-    const Dims wanted = {grid.batch, grid.channels, grid.channels + 1};
-    if (!std::ranges::equal(inference.dims(0), wanted, std::not_fn(differ)))
-      fail(ErrorCode::InvalidModel, "its theta must have the shape {}", format_dims(wanted));
+    require_dims(inference, 0, "theta", {grid.batch, grid.channels, grid.channels + 1});
   }
 
   Kernel prepare(Preparation& preparation) const override {

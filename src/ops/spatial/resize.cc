@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "base/arithmetic.h"
 #include "ops/movement/copy.h"
 #include "ops/movement/transpose.h"
 #include "ops/registry.h"
+#include "ops/shape_rules.h"
 #include "ops/spatial/channels_last.h"
 #include "ops/spatial/resampling.h"
 #include "ops/spatial/resize_pass.h"
@@ -121,11 +121,7 @@ class Resize final : public Operator {
   /// A target for each axis of the input.
   std::vector<Target> resolve(const Operands& inputs) const {
     const Dims& dims = inputs.dims(0);
-    Shape axes = axes_;
-    if (axes.empty()) {
-      axes.resize(dims.size());
-      std::iota(axes.begin(), axes.end(), 0);
-    }
+    const Shape axes = axes_.empty() ? all_axes(dims.size()) : axes_;
     mark_axes(axes, dims.size());
     std::vector<Target> targets;
     for (const Dim& size : dims) targets.push_back({.size = size});

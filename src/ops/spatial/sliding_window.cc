@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "kerf/text.h"
 #include "ops/operands.h"
+#include "ops/shape_rules.h"
 
 namespace kerf::ops {
 namespace {
@@ -135,7 +136,7 @@ Dims SlidingWindow::spread_space(const Dims& space, const Shape& kernel) const {
     Dim size = covered_size(space[axis], axis, kernel) - (settings.pad_begin + settings.pad_end);
     if (keeps_size()) size = space[axis] * settings.stride;
     if (!output_shape_.empty()) size = output_shape_[output_shape_.size() - rank + axis];
-    if (size.is_number() && size.number() < 0) {
+    if (is_negative(size)) {
       fail(ErrorCode::InvalidModel,
            "an axis of {} would get the size {}; give a larger input, or less padding",
            space[axis].to_string(), size.number());

@@ -5,6 +5,7 @@
 #include "ops/linear/fusable.h"
 #include "ops/linear/packed_input.h"
 #include "ops/registry.h"
+#include "ops/shape_rules.h"
 #include "ops/spatial/channels_last.h"
 #include "ops/spatial/sliding_window.h"
 #include "tensor/shape.h"
@@ -31,10 +32,7 @@ class Geometry {
       fail(ErrorCode::InvalidModel, "its weights expect {} input channels, but the input has {}",
            filter[0].number(), image.channels.number());
     }
-    if (filter[0].is_number() && filter[0].number() % groups_ != 0) {
-      fail(ErrorCode::InvalidModel, "{} input channels cannot form {} groups", filter[0].number(),
-           groups_);
-    }
+    require_channel_groups(filter[0], groups_);
     image.channels = filter[1] * groups_;
     if (inputs.has(2)) inputs.require_count(2, image.channels);
     image.space = window_.spread_space(image.space, window_.kernel_of(filter));
