@@ -38,12 +38,13 @@ FAMILY(gather, "Compress Gather GatherElements GatherND", "")
 FAMILY(generate, "Constant ConstantOfShape Range Shape Size", "")
 FAMILY(grid_sample, "AffineGrid GridSample", "")
 FAMILY(group_query_attention, "com.microsoft.GroupQueryAttention", "")
+FAMILY(grouped_matmul, "GroupedMatMul", "")
 FAMILY(integer_products, "ConvInteger MatMulInteger", "")
 FAMILY(linear_models, "ai.onnx.ml.LinearClassifier ai.onnx.ml.LinearRegressor", "")
 FAMILY(linear_quantization, "DequantizeLinear DynamicQuantizeLinear QuantizeLinear",
        "com.microsoft.MatMulNBits")
 FAMILY(losses, "NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss", "LogSoftmax")
-FAMILY(matmul, "Gemm GroupedMatMul MatMul", "")
+FAMILY(matmul, "Gemm MatMul", "")
 FAMILY(matmul_n_bits, "com.microsoft.MatMulNBits", "")
 FAMILY(microsoft_attention,
        "com.microsoft.Attention com.microsoft.MultiHeadAttention com.microsoft.RotaryEmbedding",
@@ -79,7 +80,7 @@ FAMILY(random,
        "Bernoulli Dropout Multinomial RandomNormal RandomNormalLike RandomUniform "
        "RandomUniformLike",
        "")
-FAMILY(ranking, "ArgMax ArgMin Hardmax TopK Unique", "")
+FAMILY(ranking, "ArgMax ArgMin Hardmax TopK", "")
 FAMILY(rearrange, "CenterCropPad DepthToSpace ReverseSequence SpaceToDepth", "")
 FAMILY(recurrent, "GRU LSTM RNN", "")
 FAMILY(reduce,
@@ -115,3 +116,4 @@ FAMILY(unary,
        "Log1p Mish Neg Not Reciprocal Round Selu Shrink Sign Sin Sinh Softplus Softsign Tan "
        "ThresholdedRelu",
        "")
+FAMILY(unique, "Unique", "")

@@ -18,6 +18,7 @@ std::vector<Tensor> Operator::evaluate(std::span<const Tensor> /*inputs*/) const
 Kernel copy_kernel(const Preparation& preparation) {
   const size_t bytes = byte_count(preparation.output().type, preparation.output().shape);
   return [bytes](const Buffers& buffers) {
+    if (buffers.in(0) == buffers.out()) return;
     buffers.team().for_ranges(bytes, 1, [&](size_t begin, size_t end) {
       std::memcpy(buffers.out() + begin, buffers.in(0) + begin, end - begin);
     });

@@ -6,6 +6,7 @@
 #include "ops/classical/scores.h"
 #include "ops/classical/tables.h"
 #include "ops/registry.h"
+#include "ops/tensor_parts.h"
 #include "tensor/convert.h"
 #include "tensor/types.h"
 
@@ -178,7 +179,7 @@ class DictVectorizer final : public Operator {
         copy_element(values, i, static_cast<std::byte*>(row.mutable_data()), *position);
       }
     }
-    return {row.type() == ElementType::String ? row.clone() : row};
+    return {owning_strings(row)};
   }
 
  private:
@@ -222,7 +223,7 @@ class CastMap final : public Operator {
       if (position >= row.shape()[1]) break;
       copy_element(values, order[i], static_cast<std::byte*>(row.mutable_data()), position);
     }
-    return {type_ == ElementType::String ? row.clone() : row};
+    return {owning_strings(row)};
   }
 
  private:

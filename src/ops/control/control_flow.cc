@@ -5,7 +5,7 @@
 #include "graph/model.h"
 #include "ops/control/subgraph.h"
 #include "ops/registry.h"
-#include "ops/sequence/tensor_parts.h"
+#include "ops/tensor_parts.h"
 
 namespace kerf::ops {
 namespace {
@@ -73,9 +73,7 @@ class Loop final : public Operator {
 
   std::vector<Tensor> evaluate_with(Inputs inputs, SubgraphRunner run) const override {
     const auto given = [&](size_t input, std::string_view role, int64_t fallback) {
-      return input < inputs.size() && inputs[input].type() != ElementType::Undefined
-                 ? only_integer(inputs[input], role)
-                 : fallback;
+      return is_given(inputs, input) ? only_integer(inputs[input], role) : fallback;
     };
     const int64_t trips = given(0, "trip count", std::numeric_limits<int64_t>::max());
     bool goes_on = given(1, "condition", 1) != 0;

@@ -3,7 +3,7 @@
 #include "base/fail.h"
 #include "ops/control/subgraph.h"
 #include "ops/registry.h"
-#include "ops/sequence/tensor_parts.h"
+#include "ops/tensor_parts.h"
 
 namespace kerf::ops {
 namespace {

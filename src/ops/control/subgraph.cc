@@ -4,7 +4,7 @@
 
 #include "base/fail.h"
 #include "graph/model.h"
-#include "ops/sequence/tensor_parts.h"
+#include "ops/tensor_parts.h"
 
 namespace kerf::ops {
 

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "ops/microsoft/counting.h"
 #include "ops/microsoft/refusals.h"
 #include "ops/registry.h"
 
@@ -9,18 +10,6 @@ namespace kerf::ops {
 namespace {
 
 using ValueList = std::vector<Value*>;
-
-Value* scalar(Composer& parts, int64_t value) {
-  return parts.constant(Tensor::of({}, Shape{value}));
-}
-
-Value* size_of(Composer& parts, Value* value, int64_t axis) {
-  return parts.add("Gather", {parts.add("Shape", {value}), scalar(parts, axis)});
-}
-
-Value* count_to(Composer& parts, Value* count) {
-  return parts.add("Range", {scalar(parts, 0), count, scalar(parts, 1)});
-}
 
 Value* unsqueeze(Composer& parts, Value* value, const Shape& axes) {
   return parts.add("Unsqueeze", {value, parts.integers(axes)});

@@ -1,5 +1,6 @@
 // ONNX Runtime's fusions, spelled out again. The CPU provider then makes its own.
 
+#include "ops/microsoft/counting.h"
 #include "ops/microsoft/refusals.h"
 #include "ops/registry.h"
 #include "ops/shape_rules.h"
@@ -135,12 +136,8 @@ ValueList embed_layer_normalization(Composer& parts) {
     fail(ErrorCode::InvalidModel,
          "an embedding, its ids or gamma is missing; export the model again");
   }
-  const auto scalar = [&](int64_t value) { return parts.constant(Tensor::of({}, Shape{value})); };
   Value* positions = parts.input(Positions);
-  if (!positions) {
-    Value* tokens = parts.add("Gather", {parts.add("Shape", {parts.input(Ids)}), scalar(1)});
-    positions = parts.add("Range", {scalar(0), tokens, scalar(1)});
-  }
+  if (!positions) positions = count_to(parts, size_of(parts, parts.input(Ids), 1));
   Value* sum = parts.add("Add", {parts.add("Gather", {parts.input(Words), parts.input(Ids)}),
                                  parts.add("Gather", {parts.input(Places), positions})});
   if (parts.input(Segments)) {

@@ -220,7 +220,6 @@ class GroupQueryAttention final : public Operator {
     refuse_flag(node, "sliding_window_cache");
     for (size_t i = 0; i < kUnsupportedInputs.size(); ++i)
       refuse_input(node, FirstUnsupported + i, kUnsupportedInputs[i]);
-    if (!node.output(0)) fail(ErrorCode::InvalidModel, "its first output is missing");
     if (node.output(3)) refuse("output", "output_qk");
   }
 

@@ -1,12 +1,11 @@
-#include <algorithm>
 #include <cstring>
-#include <utility>
 
 #include "base/bytes.h"
 #include "base/mapped_file.h"
+#include "ops/movement/element_indices.h"
 #include "ops/movement/index_tuples.h"
 #include "ops/registry.h"
-#include "tensor/strided_walk.h"
+#include "ops/tensor_parts.h"
 #include "tensor/types.h"
 
 namespace kerf::ops {
@@ -88,34 +87,15 @@ class GatherElements final : public Operator {
   explicit GatherElements(const Node& node) : axis_(node.attributes.integer("axis", 0)) {}
 
   void infer(Inference& inference) const override {
-    const Dims& indices = inference.dims(1);
-    inference.output().dims = indices;
-    const Dims& data = inference.dims(0);
-    const size_t axis = resolve_axis(axis_, data.size());
-    bool fits = indices.size() == data.size();
-    for (size_t i = 0; fits && i < data.size(); ++i) {
-      const Dim room = data[i] - indices[i];
-      fits = i == axis || !room.is_number() || room.number() >= 0;
-    }
-    if (!fits)
-      fail(ErrorCode::InvalidModel, "the indices must have the data's rank, and fit inside it");
+    inference.output().dims = inference.dims(1);
+    ElementIndices::check(inference, axis_);
   }
 
   Kernel prepare(Preparation& preparation) const override {
-    const Shape shape = preparation.shape(0);
-    const size_t axis = resolve_axis(axis_, shape.size());
-    Shape strides = dense_strides(shape);
-    const int64_t axis_stride = std::exchange(strides[axis], 0);
-    const StridedWalk<1> walk(preparation.output().shape, {strides});
     return visit_size(preparation.type(0), [&]<typename T>(T) -> Kernel {
-      return [=, size = shape[axis], index_type = preparation.type(1)](const Buffers& buffers) {
-        walk.for_runs(0, walk.size(), [&](size_t first, const auto& offsets, size_t count) {
-          for (size_t i = 0; i < count; ++i) {
-            const int64_t index =
-                resolve_index(read_index(buffers.in(1), index_type, first + i), size);
-            buffers.out<T>()[first + i] =
-                buffers.in<T>(0)[offsets[0] + i * walk.steps()[0] + index * axis_stride];
-          }
+      return [indices = ElementIndices::of(preparation, axis_)](const Buffers& buffers) {
+        indices.for_each(buffers.in(1), [&](size_t position, size_t element) {
+          buffers.out<T>()[position] = buffers.in<T>(0)[element];
         });
       };
     });
@@ -167,27 +147,16 @@ class Compress final : public Operator {
   }
 
   std::vector<Tensor> evaluate(std::span<const Tensor> inputs) const override {
-    const Tensor& data = inputs[0];
-    Shape shape = axis_ ? data.shape() : Shape{static_cast<int64_t>(data.size())};
-    const size_t axis = resolve_axis(axis_.value_or(0), shape.size());
-    const int64_t size = shape[axis];
+    const Tensor data =
+        axis_ ? inputs[0] : inputs[0].reshaped({static_cast<int64_t>(inputs[0].size())});
+    const size_t axis = resolve_axis(axis_.value_or(0), data.shape().size());
+    const int64_t size = data.shape()[axis];
     const auto* flags = static_cast<const uint8_t*>(inputs[1].data());
     Shape kept;
     for (size_t i = 0; i < inputs[1].size(); ++i) {
       if (flags[i] != 0) kept.push_back(resolve_index(static_cast<int64_t>(i), size));
     }
-    shape[axis] = std::ssize(kept);
-    Tensor result(data.type(), shape);
-    if (result.size() == 0) return {result};
-
-    const size_t bytes = element_count(shape, axis + 1, shape.size()) * element_size(data.type());
-    const auto* in = static_cast<const std::byte*>(data.data());
-    auto* out = static_cast<std::byte*>(result.mutable_data());
-    for (size_t outer = element_count(shape, 0, axis); outer > 0; --outer, in += size * bytes) {
-      for (const int64_t index : kept) out = std::copy_n(in + index * bytes, bytes, out);
-    }
-    // Strings would still point into the input.
-    return {data.type() == ElementType::String ? result.clone() : result};
+    return {take_along(data, axis, kept)};
   }
 
  private:

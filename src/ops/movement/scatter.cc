@@ -5,10 +5,10 @@
 #include <numeric>
 #include <utility>
 
+#include "ops/movement/element_indices.h"
 #include "ops/movement/index_tuples.h"
 #include "ops/registry.h"
 #include "ops/shape_rules.h"
-#include "tensor/strided_walk.h"
 #include "tensor/types.h"
 
 namespace kerf::ops {
@@ -84,14 +84,6 @@ void sort_by_target(std::span<const int64_t> targets, std::span<size_t> order) {
   std::ranges::sort(order, {}, [&](size_t slice) { return std::pair(targets[slice], slice); });
 }
 
-/// Does nothing if the output has taken over the input's memory.
-void copy_data(const Buffers& buffers, size_t bytes) {
-  if (buffers.in(0) == buffers.out()) return;
-  buffers.team().for_ranges(bytes, 1, [&](size_t begin, size_t end) {
-    std::memcpy(buffers.out() + begin, buffers.in(0) + begin, end - begin);
-  });
-}
-
 /// Updates are applied in their order, so the last one wins where indices repeat.
 class Scatter : public Operator {
  protected:
@@ -109,8 +101,6 @@ class Scatter : public Operator {
   Kernel scatter_kernel(Preparation& preparation, size_t length,
                         const TargetFinder& find_targets) const {
     const size_t count = preparation.count(2) / length;
-    const size_t size = element_size(preparation.type(0));
-    const size_t bytes = preparation.count(0) * size;
     const size_t order_count = reduction_ == Reduction::Mean ? count : 0;
     const size_t targets_at = preparation.reserve_scratch(count * sizeof(int64_t));
     const size_t order_at = preparation.reserve_scratch(order_count * sizeof(size_t));
@@ -126,11 +116,11 @@ class Scatter : public Operator {
                             ? visit_size(type, []<typename T>(T) { return &replace_slices<T>; })
                             : visit_number(type, []<typename T>(T) { return &reduce_slices<T>; });
 
-    return [=](const Buffers& buffers) {
+    return [=, copy = copy_kernel(preparation)](const Buffers& buffers) {
       const std::span targets(buffers.scratch<int64_t>(targets_at), count);
       const std::span order(buffers.scratch<size_t>(order_at), order_count);
       find_targets(buffers.in(1), targets);
-      copy_data(buffers, bytes);
+      copy(buffers);
       sort_by_target(targets, order);
       reduce({reduction, length, targets, order, buffers.in(2), buffers.out()});
     };
@@ -150,36 +140,15 @@ class ScatterElements final : public Scatter {
       : Scatter(node), axis_(node.attributes.integer("axis", 0)) {}
 
   void infer(Inference& inference) const override {
-    const Dims& data = inference.dims(0);
-    inference.output().dims = data;
-    const size_t axis = resolve_axis(axis_, data.size());
-    const Dims& indices = inference.dims(1);
-    bool fits = indices.size() == data.size();
-    for (size_t i = 0; fits && i < data.size(); ++i) {
-      const Dim room = data[i] - indices[i];
-      fits = i == axis || !room.is_number() || room.number() >= 0;
-    }
-    if (!fits) {
-      fail(ErrorCode::InvalidModel, "the indices must have the data's rank, and fit inside it");
-    }
-    require_dims(inference, 2, "updates", indices);
+    inference.output().dims = inference.dims(0);
+    ElementIndices::check(inference, axis_);
+    require_dims(inference, 2, "updates", inference.dims(1));
   }
 
   Kernel prepare(Preparation& preparation) const override {
-    const Shape shape = preparation.shape(0);
-    const size_t axis = resolve_axis(axis_, shape.size());
-    Shape strides = dense_strides(shape);
-    const int64_t axis_stride = std::exchange(strides[axis], 0);
-    const StridedWalk<1> walk(preparation.shape(1), {strides});
-    const int64_t size = shape[axis];
-    const ElementType index_type = preparation.type(1);
+    const ElementIndices elements = ElementIndices::of(preparation, axis_);
     return scatter_kernel(preparation, 1, [=](const void* indices, std::span<int64_t> targets) {
-      walk.for_runs(0, walk.size(), [&](size_t first, const auto& offsets, size_t count) {
-        for (size_t i = 0; i < count; ++i) {
-          const int64_t index = resolve_index(read_index(indices, index_type, first + i), size);
-          targets[first + i] = offsets[0] + i * walk.steps()[0] + index * axis_stride;
-        }
-      });
+      elements.for_each(indices, [&](size_t i, size_t element) { targets[i] = element; });
     });
   }
 
@@ -237,8 +206,8 @@ class TensorScatter final : public Operator {
         element_count(shape, axis + 1, shape.size()) * element_size(preparation.type(0));
     const int64_t room = shape[axis];
     const int64_t length = preparation.shape(1)[axis];
-    return [=, wraps = wraps_](const Buffers& buffers) {
-      copy_data(buffers, outer * room * row);
+    return [=, copy = copy_kernel(preparation), wraps = wraps_](const Buffers& buffers) {
+      copy(buffers);
       if (length == 0) return;
       for (size_t i = 0; i < outer; ++i) {
         int64_t start = buffers.in(2) ? buffers.in<int64_t>(2)[i / per_item] : 0;

@@ -4,6 +4,7 @@
 #include "base/fail.h"
 #include "kernels/arithmetic.h"
 #include "kernels/functions.h"
+#include "ops/lines.h"
 #include "ops/normalization/group_statistics.h"
 #include "ops/normalization/rows.h"
 #include "ops/registry.h"
@@ -281,17 +282,14 @@ class LpNormalization final : public Operator {
 
   // Below the template that its lambda calls, or Clang 16 fails to instantiate that.
   Kernel prepare(Preparation& preparation) const override {
-    const Shape shape = preparation.shape(0);
-    const size_t axis = resolve_axis(axis_, shape.size());
-    const size_t inner = element_count(shape, axis + 1, shape.size());
-    const size_t span = shape[axis] * inner;
-    const size_t lines = element_count(shape, 0, axis) * inner;
+    const Lines lines(preparation.shape(0), resolve_axis(axis_, preparation.rank(0)));
     return visit_float(preparation.type(0), [&]<typename T>(T) -> Kernel {
       return [=, squares = power_ == 2](const Buffers& buffers) {
-        buffers.team().for_ranges(lines, 8 * span / inner, [&](size_t begin, size_t end) {
+        buffers.team().for_ranges(lines.count(), 8 * lines.length, [&](size_t begin, size_t end) {
           for (size_t line = begin; line < end; ++line) {
-            const size_t offset = line / inner * span + line % inner;
-            normalize(buffers.in<T>(0) + offset, span, inner, squares, buffers.out<T>() + offset);
+            const size_t offset = lines.start(line);
+            normalize(buffers.in<T>(0) + offset, lines.length * lines.stride, lines.stride, squares,
+                      buffers.out<T>() + offset);
           }
         });
       };

@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/arithmetic.h"
 #include "kernels/softmax.h"
 #include "kernels/transpose.h"
+#include "ops/lines.h"
 #include "ops/registry.h"
 #include "tensor/shape.h"
 #include "tensor/types.h"
@@ -36,15 +38,12 @@ class Softmax final : public Operator {
   double flops_per_output(const Operands& /*inputs*/) const override { return 5; }
 
   Kernel prepare(Preparation& preparation) const override {
-    const Shape shape = preparation.shape(0);
-    const size_t axis = resolve_axis(axis_, shape.size());
-    const size_t end = flattens_ ? shape.size() : axis + 1;
-    const size_t outer = element_count(shape, 0, axis);
-    const size_t length = element_count(shape, axis, end);
-    const size_t inner = element_count(shape, end, shape.size());
-    if (preparation.type(0) == ElementType::Float64) return float64_kernel(outer, length, inner);
-    if (inner > 1) return column_kernel(preparation, outer, length, inner);
-    return [=, is_logarithm = is_logarithm_](const Buffers& buffers) {
+    Lines lines(preparation.shape(0), resolve_axis(axis_, preparation.rank(0)));
+    if (flattens_) lines.length *= std::exchange(lines.stride, 1);
+    if (preparation.type(0) == ElementType::Float64) return float64_kernel(lines);
+    if (lines.stride > 1) return column_kernel(preparation, lines);
+    return [outer = lines.outer, length = lines.length,
+            is_logarithm = is_logarithm_](const Buffers& buffers) {
       buffers.team().for_ranges(outer, 4 * length, [&](size_t first, size_t last) {
         softmax_rows(buffers.in<float>(0) + first * length, buffers.out<float>() + first * length,
                      last - first, length, is_logarithm);
@@ -54,13 +53,15 @@ class Softmax final : public Operator {
 
  private:
   /// For an axis that is not the last: a few columns at a time are turned into rows, and back.
-  Kernel column_kernel(Preparation& preparation, size_t outer, size_t length, size_t inner) const {
+  Kernel column_kernel(Preparation& preparation, const Lines& lines) const {
+    const size_t length = lines.length;
+    const size_t inner = lines.stride;
     const size_t width = std::min<size_t>(inner, 64);
     const size_t blocks = ceil_divide(inner, width);
     const size_t scratch =
         preparation.reserve_scratch(preparation.threads() * width * length * sizeof(float));
     return [=, is_logarithm = is_logarithm_](const Buffers& buffers) {
-      buffers.team().for_each(outer * blocks, [&](size_t block, size_t member) {
+      buffers.team().for_each(lines.outer * blocks, [&](size_t block, size_t member) {
         const size_t column = block % blocks * width;
         const size_t columns = std::min(width, inner - column);
         const size_t offset = block / blocks * length * inner + column;
@@ -74,12 +75,13 @@ class Softmax final : public Operator {
     };
   }
 
-  Kernel float64_kernel(size_t outer, size_t length, size_t inner) const {
+  Kernel float64_kernel(const Lines& lines) const {
     return [=, is_logarithm = is_logarithm_](const Buffers& buffers) {
-      buffers.team().for_ranges(outer * inner, 32 * length, [&](size_t first, size_t last) {
-        const size_t end = length * inner;
+      buffers.team().for_ranges(lines.count(), 32 * lines.length, [&](size_t first, size_t last) {
+        const size_t inner = lines.stride;
+        const size_t end = lines.length * inner;
         for (size_t line = first; line < last; ++line) {
-          const size_t offset = line / inner * end + line % inner;
+          const size_t offset = lines.start(line);
           const double* in = buffers.in<double>(0) + offset;
           double* out = buffers.out<double>() + offset;
           size_t peak = 0;

@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "base/arithmetic.h"
+#include "ops/lines.h"
 #include "ops/registry.h"
 #include "ops/shape_rules.h"
 #include "tensor/shape.h"
@@ -116,16 +117,12 @@ struct Grouping {
 /// The kernel that calls `convert(in, stride, out)` for each line along an axis.
 template <typename In, typename Out, typename Convert>
 Kernel line_kernel(const Preparation& preparation, size_t axis, Convert convert) {
-  const Shape shape = preparation.shape(0);
-  return [=, outer = element_count(shape, 0, axis),
-          inner = element_count(shape, axis + 1, shape.size()), in_length = shape[axis],
-          out_length = preparation.output().shape[axis]](const Buffers& buffers) {
-    buffers.team().for_ranges(outer * inner, 8 * in_length, [&](size_t begin, size_t end) {
-      for (size_t line = begin; line < end; ++line) {
-        const size_t offset = line % inner;
-        convert(buffers.in<In>(0) + (line - offset) * in_length + offset, inner,
-                buffers.out<Out>() + (line - offset) * out_length + offset);
-      }
+  return [=, in = Lines(preparation.shape(0), axis),
+          out = Lines(preparation.output().shape, axis)](const Buffers& buffers) {
+    buffers.team().for_ranges(in.count(), 8 * in.length, [&](size_t begin, size_t end) {
+      for (size_t line = begin; line < end; ++line)
+        convert(buffers.in<In>(0) + in.start(line), in.stride,
+                buffers.out<Out>() + out.start(line));
     });
   };
 }

@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "base/arithmetic.h"
-#include "ops/reduction/lines.h"
+#include "ops/lines.h"
 #include "ops/registry.h"
 #include "tensor/types.h"
 

@@ -1,7 +1,7 @@
 
 #include "base/fail.h"
+#include "ops/lines.h"
 #include "ops/movement/indices.h"
-#include "ops/reduction/lines.h"
 #include "ops/registry.h"
 #include "ops/shape_rules.h"
 #include "tensor/types.h"

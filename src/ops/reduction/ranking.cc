@@ -1,18 +1,15 @@
-// Operators that put elements in order: ArgMax, ArgMin, Hardmax, TopK and Unique.
+// Operators that put elements in order: ArgMax, ArgMin, Hardmax and TopK.
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
-#include <numeric>
-#include <string_view>
 #include <utility>
 
 #include "base/arithmetic.h"
 #include "base/fail.h"
 #include "kernels/reduction.h"
-#include "ops/reduction/lines.h"
+#include "ops/lines.h"
+#include "ops/reduction/sort_key.h"
 #include "ops/registry.h"
-#include "tensor/convert.h"
 #include "tensor/types.h"
 
 namespace kerf::ops {
@@ -143,20 +140,6 @@ class Hardmax final : public Operator {
   int64_t axis_;
 };
 
-/// An integer that sorts as the number does, so that one sort serves every type. Both zeros are
-/// equal, and so are all NaNs, which come last.
-template <typename T>
-uint64_t sort_key(T x) {
-  constexpr uint64_t kSign = uint64_t{1} << 63;
-  if constexpr (std::is_floating_point_v<T>) {
-    if (std::isnan(x)) return ~uint64_t{0};
-    const auto bits = std::bit_cast<uint64_t>(static_cast<double>(x) + 0.0);
-    return bits ^ (kSign | (0 - (bits >> 63)));
-  } else {
-    return static_cast<uint64_t>(x) ^ (std::is_signed_v<T> ? kSign : 0);
-  }
-}
-
 /// A sort key, and the position that breaks ties.
 using Candidate = std::pair<uint64_t, size_t>;
 
@@ -240,118 +223,6 @@ class TopK final : public Operator {
   bool takes_largest_;
 };
 
-/// A key for each element. That of a string is the number of strings that sort before it.
-std::vector<uint64_t> sort_keys(const Tensor& tensor) {
-  std::vector<uint64_t> keys(tensor.size());
-  if (tensor.type() == ElementType::String) {
-    const std::span strings(static_cast<const std::string_view*>(tensor.data()), tensor.size());
-    std::vector sorted(strings.begin(), strings.end());
-    std::ranges::sort(sorted);
-    for (size_t i = 0; i < keys.size(); ++i)
-      keys[i] = std::ranges::lower_bound(sorted, strings[i]) - sorted.begin();
-  } else if (tensor.type() == ElementType::UInt64) {
-    keys = to_vector<uint64_t>(tensor);
-  } else if (is_floating(tensor.type())) {
-    std::ranges::transform(to_vector<double>(tensor), keys.begin(), sort_key<double>);
-  } else {
-    std::ranges::transform(to_vector<int64_t>(tensor), keys.begin(), sort_key<int64_t>);
-  }
-  return keys;
-}
-
-/// The slices across an axis at some of its positions.
-Tensor take_slices(const Tensor& tensor, size_t axis, const Shape& positions) {
-  const Lines lines(tensor.shape(), axis);
-  Shape shape = tensor.shape();
-  shape[axis] = std::ssize(positions);
-  Tensor result(tensor.type(), shape);
-  if (result.size() == 0) return result;
-  const size_t bytes = lines.stride * element_size(tensor.type());
-  const auto* in = static_cast<const std::byte*>(tensor.data());
-  auto* out = static_cast<std::byte*>(result.mutable_data());
-  for (size_t i = 0; i < lines.outer; ++i, in += lines.length * bytes) {
-    for (const int64_t position : positions) out = std::copy_n(in + position * bytes, bytes, out);
-  }
-  // Strings still point into the input.
-  return result.type() == ElementType::String ? result.clone() : result;
-}
-
-class Unique final : public Operator {
- public:
-  explicit Unique(const Node& node)
-      : Operator({.data_dependent = true}),
-        axis_(node.attributes.find<int64_t>("axis")),
-        sorts_(node.attributes.flag("sorted", true)),
-        output_count_(node.outputs().size()) {}
-
-  void infer(Inference& inference) const override {
-    const Dim count = Dim::unknown();
-    for (size_t i = axis_ ? 1 : 0; i < inference.output_count(); ++i)
-      inference.output(i).dims = Dims{i == kInverse ? Dim::unknown() : count};
-    Dims dims = axis_ ? inference.dims(0) : Dims{product(inference.dims(0))};
-    const Dim length = std::exchange(dims[resolve_axis(axis_.value_or(0), dims.size())], count);
-    inference.output().dims = dims;
-    if (inference.output_count() > kInverse) inference.output(kInverse).dims = Dims{length};
-  }
-
-  std::vector<Tensor> evaluate(std::span<const Tensor> inputs) const override {
-    const Tensor input =
-        axis_ ? inputs[0] : inputs[0].reshaped({static_cast<int64_t>(inputs[0].size())});
-    const size_t axis = resolve_axis(axis_.value_or(0), input.shape().size());
-    auto [firsts, first_equal] = group_slices(input, axis);
-    if (!sorts_) std::ranges::sort(firsts);
-    Shape inverse(first_equal.size());
-    Shape counts(firsts.size());
-    for (int64_t i = 0; i < std::ssize(firsts); ++i) inverse[firsts[i]] = i;
-    for (size_t i = 0; i < inverse.size(); ++i) ++counts[inverse[i] = inverse[first_equal[i]]];
-
-    std::vector<Tensor> results = {take_slices(input, axis, firsts)};
-    for (const Shape* list : {&firsts, &inverse, &counts})
-      results.push_back(Tensor::of({std::ssize(*list)}, *list));
-    results.resize(output_count_);
-    return results;
-  }
-
- private:
-  static constexpr size_t kInverse = 2;
-
-  /// The slices across an axis, in groups of equal ones.
-  struct Groups {
-    /// The position of each group's first slice, in the order of the slices' values.
-    Shape firsts;
-    /// For each slice, the position of the first that equals it.
-    Shape first_equal;
-  };
-
-  static Groups group_slices(const Tensor& input, size_t axis) {
-    const Lines lines(input.shape(), axis);
-    const std::vector<uint64_t> keys = sort_keys(input);
-    const auto precedes = [&](int64_t a, int64_t b) {
-      for (size_t row = 0; row < keys.size(); row += lines.length * lines.stride) {
-        const uint64_t* left = &keys[row + a * lines.stride];
-        const uint64_t* right = &keys[row + b * lines.stride];
-        const auto [x, y] = std::mismatch(left, left + lines.stride, right);
-        if (x != left + lines.stride) return *x < *y;
-      }
-      return false;
-    };
-    Shape order(lines.length);
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, precedes);
-    Groups groups{.firsts = {}, .first_equal = Shape(lines.length)};
-    for (const int64_t position : order) {
-      if (groups.firsts.empty() || precedes(groups.firsts.back(), position))
-        groups.firsts.push_back(position);
-      groups.first_equal[position] = groups.firsts.back();
-    }
-    return groups;
-  }
-
-  std::optional<int64_t> axis_;
-  bool sorts_;
-  size_t output_count_;
-};
-
 }  // namespace
 
 void register_ranking(Registry& registry) {
@@ -359,7 +230,6 @@ void register_ranking(Registry& registry) {
   registry.add<ArgExtreme>("ArgMin", false);
   registry.add<Hardmax>("Hardmax");
   registry.add<TopK>("TopK");
-  registry.add<Unique>("Unique");
 }
 
 }  // namespace kerf::ops

@@ -5,7 +5,7 @@
 #include "base/fail.h"
 #include "kerf/text.h"
 #include "ops/registry.h"
-#include "ops/sequence/tensor_parts.h"
+#include "ops/tensor_parts.h"
 #include "tensor/convert.h"
 
 namespace kerf::ops {
@@ -19,10 +19,6 @@ Facts sequence_of(ElementType type) {
 
 ElementType item_type(const Facts& sequence) {
   return sequence.item ? sequence.item->type : ElementType::Undefined;
-}
-
-bool is_given(Inputs inputs, size_t index) {
-  return index < inputs.size() && inputs[index].type() != ElementType::Undefined;
 }
 
 std::vector<Tensor> items_of(const Tensor& sequence) {

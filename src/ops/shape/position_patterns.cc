@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "ops/lines.h"
 #include "ops/registry.h"
 #include "ops/shape/type_attribute.h"
 #include "ops/shape_rules.h"
@@ -108,7 +109,7 @@ class OneHot final : public Operator {
     const Shape& shape = preparation.output().shape;
     const size_t axis = resolve_axis(axis_, shape.size());
     const int64_t depth = shape[axis];
-    const size_t inner = element_count(shape, axis + 1, shape.size());
+    const Lines lines(shape, axis);
     const size_t count = preparation.count(0);
     const ElementType index_type = preparation.type(0);
     const size_t scratch = preparation.reserve_scratch(count * sizeof(int64_t));
@@ -121,7 +122,7 @@ class OneHot final : public Operator {
         for (size_t i = 0; i < count; ++i) {
           const int64_t index = indices[i] < 0 ? indices[i] + depth : indices[i];
           if (index < 0 || index >= depth) continue;
-          buffers.out<T>()[(i / inner * depth + index) * inner + i % inner] = off_and_on[1];
+          buffers.out<T>()[lines.start(i) + index * lines.stride] = off_and_on[1];
         }
       };
     });

@@ -4,6 +4,7 @@
 
 #include "ops/registry.h"
 #include "ops/shape_rules.h"
+#include "ops/spatial/cubic.h"
 #include "ops/spatial/sliding_window.h"
 #include "ops/spatial/stencil.h"
 #include "tensor/shape.h"
@@ -11,13 +12,6 @@
 
 namespace kerf::ops {
 namespace {
-
-/// The weight of a pixel in Keys's cubic convolution, at a distance of up to 2.
-double cubic_weight(double x) {
-  constexpr double kSlope = -0.75;
-  return x <= 1 ? ((kSlope + 2) * x - (kSlope + 3)) * x * x + 1
-                : kSlope * (((x - 5) * x + 8) * x - 4);
-}
 
 class GridSample final : public Operator {
  public:

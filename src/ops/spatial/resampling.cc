@@ -1,4 +1,5 @@
 #include "ops/spatial/resampling.h"
+#include "ops/spatial/cubic.h"
 
 #include <algorithm>
 #include <cmath>
@@ -24,7 +25,7 @@ Resampling::Resampling(const Attributes& attributes, bool is_legacy)
                                              {"round_prefer_ceil", Rounding::PreferCeil},
                                              {"floor", Rounding::Floor},
                                              {"ceil", Rounding::Ceil}})),
-      cubic_coefficient_(attributes.real("cubic_coeff_a", -0.75F)),
+      cubic_coefficient_(attributes.real("cubic_coeff_a", kUsualCubicCoefficient)),
       excludes_outside_(attributes.flag("exclude_outside")),
       antialiases_(attributes.flag("antialias")) {
   if (is_legacy) {
@@ -70,11 +71,8 @@ double Resampling::nearest(const AxisResizing& axis, double source) const {
 }
 
 double Resampling::weight_at(double distance) const {
-  const double x = std::fabs(distance);
-  if (mode_ == Mode::Linear) return std::max(1 - x, 0.0);
-  const double a = cubic_coefficient_;
-  if (x <= 1) return ((a + 2) * x - (a + 3)) * x * x + 1;
-  return x < 2 ? a * (((x - 5) * x + 8) * x - 4) : 0;
+  return mode_ == Mode::Linear ? std::max(1 - std::fabs(distance), 0.0)
+                               : cubic_weight(distance, cubic_coefficient_);
 }
 
 Samples Resampling::sample(const AxisResizing& axis) const {

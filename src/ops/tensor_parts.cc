@@ -1,9 +1,10 @@
-#include "ops/sequence/tensor_parts.h"
+#include "ops/tensor_parts.h"
 
 #include <algorithm>
 
 #include "base/fail.h"
 #include "graph/facts.h"
+#include "ops/lines.h"
 #include "ops/operands.h"
 #include "tensor/convert.h"
 #include "tensor/shape.h"
@@ -16,15 +17,15 @@ size_t row_bytes(const Tensor& tensor, size_t axis) {
   return element_count(tensor.shape(), axis, tensor.shape().size()) * element_size(tensor.type());
 }
 
-Tensor owning_strings(const Tensor& tensor) {
-  return tensor.type() == ElementType::String ? tensor.clone() : tensor;
-}
-
 std::string describe(const Tensor& tensor) {
   return Facts::of(tensor.type(), tensor.shape()).describe();
 }
 
 }  // namespace
+
+Tensor owning_strings(const Tensor& tensor) {
+  return tensor.type() == ElementType::String ? tensor.clone() : tensor;
+}
 
 Tensor slice_along(const Tensor& tensor, size_t axis, int64_t start, int64_t count) {
   Shape shape = tensor.shape();
@@ -43,6 +44,21 @@ Tensor item_along(const Tensor& tensor, size_t axis, int64_t position) {
   Shape shape = tensor.shape();
   shape.erase(shape.begin() + static_cast<ptrdiff_t>(axis));
   return slice_along(tensor, axis, position, 1).reshaped(shape);
+}
+
+Tensor take_along(const Tensor& tensor, size_t axis, const Shape& positions) {
+  const Lines lines(tensor.shape(), axis);
+  Shape shape = tensor.shape();
+  shape[axis] = std::ssize(positions);
+  Tensor result(tensor.type(), shape);
+  if (result.size() == 0) return result;
+  const size_t bytes = lines.stride * element_size(tensor.type());
+  const auto* in = static_cast<const std::byte*>(tensor.data());
+  auto* out = static_cast<std::byte*>(result.mutable_data());
+  for (size_t i = 0; i < lines.outer; ++i, in += lines.length * bytes) {
+    for (const int64_t position : positions) out = std::copy_n(in + position * bytes, bytes, out);
+  }
+  return owning_strings(result);
 }
 
 Tensor concatenate(std::span<const Tensor> tensors, int64_t axis) {
