@@ -173,6 +173,16 @@ def test_one_score_with_two_base_values_is_refused():
         kerf.InferenceSession(graph.model(*outputs)).run(None, graph.feed)
 
 
+@pytest.mark.parametrize("label", [2, -1, 1 << 40])
+def test_a_vote_of_zero_must_name_a_class_too(label):
+    graph = Graph()
+    attributes = stumps("class", [label, label], [0.0, 0.0])
+    x = graph.input(graph.floats(2, 1))
+    outputs = graph.TreeEnsembleClassifier(x, outputs=2, classlabels_int64s=[0, 1], **attributes)
+    with pytest.raises(kerf.Error, match=f"target {label}"):
+        kerf.InferenceSession(graph.model(*outputs)).run(None, graph.feed)
+
+
 def test_linear_classifier_with_one_score():
     graph = Graph()
     attributes = {"coefficients": [1.0, -2.0], "intercepts": [0.5], "classlabels_ints": [4, 6]}

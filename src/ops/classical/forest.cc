@@ -41,13 +41,6 @@ void unroll(std::index_sequence<Index...> /*indices*/, const Step& step) {
   (step(Index), ...);
 }
 
-void require_index(std::string_view kind, int64_t index, size_t count) {
-  if (index >= 0 && static_cast<size_t>(index) < count) return;
-  fail(ErrorCode::InvalidModel,
-       "a tree refers to {} {}, which is not between 0 and {}; export the model again", kind, index,
-       static_cast<int64_t>(count) - 1);
-}
-
 /// Removes branches that no other leads to, until none is left or a cycle is.
 void require_no_cycle(std::span<const Branch> branches) {
   std::vector<uint32_t> parents(branches.size());
@@ -72,6 +65,13 @@ void require_no_cycle(std::span<const Branch> branches) {
 
 }  // namespace
 
+void require_tree_index(std::string_view kind, int64_t index, size_t count) {
+  if (index >= 0 && static_cast<size_t>(index) < count) return;
+  fail(ErrorCode::InvalidModel,
+       "a tree refers to {} {}, which is not between 0 and {}; export the model again", kind, index,
+       static_cast<int64_t>(count) - 1);
+}
+
 Forest::Forest(ForestDescription description)
     : targets_(description.targets),
       trees_(description.roots.size()),
@@ -88,14 +88,14 @@ Forest::Forest(ForestDescription description)
       std::numeric_limits<int32_t>::max()) {
     fail(ErrorCode::Unsupported, "a forest may have at most 2^31 nodes; fit fewer trees");
   }
-  for (const auto& vote : votes_) require_index("target", vote.target, targets_);
+  for (const auto& vote : votes_) require_tree_index("target", vote.target, targets_);
 
   nodes_.reserve(node_count);
   for (const Link root : description.roots) {
     nodes_.push_back(make_node(description, root, nodes_.size()));
   }
   for (const Branch& branch : description.branches) {
-    require_index("feature", branch.feature, kMostFeatures);
+    require_tree_index("feature", branch.feature, kMostFeatures);
     features_ = std::max<size_t>(features_, branch.feature + 1);
     std::sort(members_.begin() + branch.set.begin, members_.begin() + branch.set.end);
     for (const Link child : branch.children) {
@@ -122,12 +122,12 @@ Forest::Node Forest::make_node(const ForestDescription& description, Link link,
                                size_t position) const {
   Node node{};
   if (link.is_leaf) {
-    require_index("leaf", link.index, leaves_.size());
+    require_tree_index("leaf", link.index, leaves_.size());
     node.threshold = std::bit_cast<double>(kNotANumber | static_cast<uint64_t>(link.index));
     node.children = position;
     return node;
   }
-  require_index("branch", link.index, description.branches.size());
+  require_tree_index("branch", link.index, description.branches.size());
   const Branch& branch = description.branches[link.index];
   node.tests_membership = branch.mode == BranchMode::Member;
   node.threshold = node.tests_membership ? std::bit_cast<double>(branch.set) : branch.threshold;

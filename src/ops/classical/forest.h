@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <span>
+#include <string_view>
 #include <vector>
 
 namespace kerf::ops {
@@ -48,6 +49,9 @@ struct ForestDescription {
   std::vector<Vote> votes = {};
   std::vector<double> members = {};
 };
+
+/// Throws unless a tree's index of this `kind`, such as "leaf", is one of `count`.
+void require_tree_index(std::string_view kind, int64_t index, size_t count);
 
 /// Decision trees in one array of 16-byte nodes, which several walks descend in step and without
 /// a jump that depends on the data, so that their cache misses overlap.

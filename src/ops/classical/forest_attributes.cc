@@ -100,6 +100,8 @@ void read_votes(const Attributes& attributes, const std::string& prefix, NodeDir
   std::vector<Link> owners(weights.size());
   const auto counts = [&](size_t i) { return owners[i].is_leaf && !(sums && weights[i] == 0); };
   for (size_t i = 0; i < weights.size(); ++i) {
+    // The Forest never sees the votes that are dropped, but a classifier reads their targets.
+    require_tree_index("target", targets[i], forest.targets);
     owners[i] = directory.find(trees[i], nodes[i]);
     if (counts(i)) ++forest.leaves[owners[i].index].end;
   }
