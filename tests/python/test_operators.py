@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from onnx import TensorProto
 
-from graphs import Graph, check
+import kerf
+from graphs import Graph, check, oracle
 
 seeds = pytest.mark.parametrize("seed", range(25))
 
@@ -262,6 +263,39 @@ def test_resize(seed):
     target = pick(g, (None, scales), (None, None, sizes))
     pooled = g.MaxPool(x, kernel_shape=[1, 1])  # So that the second runs with its channels last.
     check(g, g.Resize(x, *target, **attributes), g.Neg(g.Resize(pooled, *target, **attributes)))
+
+
+@pytest.mark.parametrize("mode", ["linear", "cubic"])
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+@pytest.mark.parametrize("is_in_place", [False, True])
+def test_resized_codes_are_rounded_and_saturated(mode, dtype, is_in_place):
+    limits = np.iinfo(dtype)
+    image = np.random.default_rng(0).integers(limits.min, limits.max + 1, (2, 3, 8, 12))
+
+    def resized(element_type):
+        g = Graph(opset=19)
+        x = g.input(image.astype(element_type))
+        if is_in_place:  # Reads a part of a wider channels-last image, and writes one.
+            x = g.Split(g.MaxPool(g.Concat(x, x, axis=1), kernel_shape=[1, 1]), **halves)[1]
+        y = g.Resize(x, None, np.float32([1, 1, 2, 0.75]), mode=mode)
+        if is_in_place:
+            y = g.MaxPool(g.Concat(y, y, axis=1), kernel_shape=[1, 1])
+        return g.model(y), g.feed
+
+    halves = {"axis": 1, "num_outputs": 2, "outputs": 2}
+    model, feed = resized(np.float32)
+    (exact,) = oracle(model).run(None, feed)
+    model, feed = resized(dtype)
+    (codes,) = kerf.InferenceSession(model).run(None, feed)
+    assert codes.dtype == dtype
+    np.testing.assert_allclose(codes, exact.clip(limits.min, limits.max), rtol=0, atol=0.501)
+
+
+def test_wider_integers_are_not_interpolated():
+    g = Graph(opset=19)
+    y = g.Resize(g.input(np.int64([1, 2])), None, np.float32([2]), mode="linear")
+    with pytest.raises(kerf.Error, match="cannot interpolate int64; Cast its input to float32"):
+        kerf.InferenceSession(g.model(y)).run(None, g.feed)
 
 
 @pytest.mark.parametrize(

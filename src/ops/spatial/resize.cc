@@ -1,11 +1,13 @@
 #include "ops/spatial/resize.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "base/arithmetic.h"
 #include "ops/movement/copy.h"
 #include "ops/movement/transpose.h"
+#include "ops/quantization/code_operators.h"
 #include "ops/registry.h"
 #include "ops/shape_rules.h"
 #include "ops/spatial/channels_last.h"
@@ -30,6 +32,55 @@ Dim scaled_size(const Dim& size, double scale) {
   const double numerator = scale * kDenominator;
   if (numerator != std::floor(numerator)) return Dim::unknown();
   return floor_divide(size * static_cast<int64_t>(numerator), kDenominator);
+}
+
+/// The kernel for 8-bit codes, which are interpolated as float32, and then rounded and saturated.
+Kernel prepare_rounded(const Operator& resize, Preparation& preparation) {
+  const Result& output = preparation.output();
+  const Facts image = Facts::of(ElementType::Float32, preparation.shape(0));
+  std::vector<const Facts*> inputs(preparation.all().begin(), preparation.all().end());
+  inputs[0] = &image;
+  const auto row_length = [](const Shape& shape) -> size_t {
+    return shape.empty() ? 1 : shape.back();
+  };
+  const Result result{ElementType::Float32, output.shape, row_length(output.shape)};
+  Preparation inner = preparation.nested(inputs, {&result, 1});
+  const Kernel kernel = resize.prepare(inner);
+
+  /// The codes' rows may lie apart, and those of their float32 twin in the scratch do not.
+  struct Rows {
+    size_t count;
+    size_t length;
+    size_t stride;
+    size_t twin;
+  };
+  const auto rows_of = [&](const Shape& shape, size_t stride) {
+    return Rows{element_count(shape) / row_length(shape), row_length(shape), stride,
+                preparation.reserve_scratch(byte_count(ElementType::Float32, shape))};
+  };
+  const Rows in = rows_of(preparation.shape(0), preparation.row_stride(0));
+  const Rows out = rows_of(output.shape, output.row_stride);
+  const size_t scratch = preparation.reserve_scratch(inner.scratch_bytes());
+  return [=, type = output.type](const Buffers& buffers) {
+    auto* const source = buffers.scratch<float>(in.twin);
+    auto* const values = buffers.scratch<float>(out.twin);
+    for (size_t row = 0; row < in.count; ++row) {
+      convert_elements(type, buffers.in(0) + row * in.stride, ElementType::Float32,
+                       source + row * in.length, in.length);
+    }
+    kernel(Buffers(std::array<const void*, 1>{source}, std::array<void*, 1>{values},
+                   buffers.scratch(scratch), buffers.team()));
+    const float low = type == ElementType::Int8 ? -128 : 0;
+    buffers.team().for_ranges(out.count, 4 * out.length, [&](size_t begin, size_t end) {
+      for (size_t row = begin; row < end; ++row) {
+        uint8_t* const codes = buffers.out<uint8_t>() + row * out.stride;
+        for (size_t i = 0; i < out.length; ++i) {
+          const float value = std::fmin(std::fmax(values[row * out.length + i], low), low + 255);
+          codes[i] = static_cast<uint8_t>(std::lrint(value));
+        }
+      }
+    });
+  };
 }
 
 class Resize final : public Operator {
@@ -59,8 +110,12 @@ class Resize final : public Operator {
   }
 
   Kernel prepare(Preparation& preparation) const override {
-    if (!resampling_.is_nearest() && preparation.type(0) != ElementType::Float32)
-      fail_on_type(preparation.type(0));
+    const ElementType type = preparation.type(0);
+    if (!resampling_.is_nearest() && type != ElementType::Float32) {
+      if (is_byte_code(type)) return prepare_rounded(*this, preparation);
+      fail(ErrorCode::Unsupported, "it cannot interpolate {}; Cast its input to float32",
+           to_string(type));
+    }
     const std::vector<std::pair<size_t, AxisResizing>> axes = resized_axes(preparation);
     const Result& output = preparation.output();
     if (axes.empty()) {
