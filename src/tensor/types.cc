@@ -96,7 +96,7 @@ bool is_narrow_float(ElementType type) {
 }
 
 void fail_on_type(ElementType type) {
-  fail(ErrorCode::Unsupported, "{} tensors are not supported here; use float32 or int64 ones",
+  fail(ErrorCode::Unsupported, "{} tensors are not supported here; use float32 ones",
        to_string(type));
 }
 
