@@ -130,7 +130,7 @@ class Operator {
 
 using OperatorPtr = std::shared_ptr<const Operator>;
 
-/// The kernel that copies the first input's bytes to the first output.
+/// The kernel that copies the first input's bytes to the first output, unless they are in place.
 Kernel copy_kernel(const Preparation& preparation);
 
 }  // namespace kerf
