@@ -50,13 +50,20 @@ BoundOperator::BoundOperator(const Node& node) : node_(&node), operator_(node.lo
   });
 }
 
-std::vector<Facts> BoundOperator::infer(Inputs inputs, const SubgraphInference& subgraphs) const {
+std::vector<Facts> BoundOperator::infer_types(Inputs inputs) const {
   std::vector<Facts> outputs(node_->outputs().size());
   explained(inputs, [&] {
     for (const Facts* input : inputs) {
       if (input) check_rank(*input);
     }
     if (schema_) schema_->infer_types(inputs, outputs);
+  });
+  return outputs;
+}
+
+std::vector<Facts> BoundOperator::infer(Inputs inputs, const SubgraphInference& subgraphs) const {
+  std::vector<Facts> outputs = infer_types(inputs);
+  explained(inputs, [&] {
     try {
       Inference inference(inputs, outputs, subgraphs);
       operator_->infer(inference);

@@ -28,6 +28,9 @@ class BoundOperator {
   const Operator& operator*() const { return *operator_; }
   const Operator* operator->() const { return operator_.get(); }
 
+  /// Checks the inputs against the schema alone, and gives the types that follow from that.
+  std::vector<Facts> infer_types(Inputs inputs) const;
+
   /// What follows for the outputs. Small outputs whose elements follow too get them as constants.
   std::vector<Facts> infer(Inputs inputs, const SubgraphInference& subgraphs = nullptr) const;
 

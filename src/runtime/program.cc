@@ -124,7 +124,13 @@ void Program::evaluate(const Step& step, std::span<Tensor> tensors,
     }
     known[i] = &(facts[i] = Facts::of(inputs[i].type(), inputs[i].shape()));
   }
-  step.op.infer(known);
+  // Without its subgraphs' facts a shape rule ends in a throw, which takes microseconds. Such an
+  // operator checks the shapes as it runs.
+  if (subprograms_.contains(&step)) {
+    step.op.infer_types(known);
+  } else {
+    step.op.infer(known);
+  }
 
   const auto run = [&](std::string_view attribute, std::vector<Tensor> arguments) {
     // The step's own entry in a profile covers its subgraphs.
