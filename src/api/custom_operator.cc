@@ -76,8 +76,7 @@ class UserOperator final : public Operator {
     for (size_t i = 0; i < results.size(); ++i) {
       const Facts actual = Facts::of(results[i].type(), results[i].shape());
       if (actual.type != promised[i].type ||
-          (promised[i].dims &&
-           !std::ranges::equal(*promised[i].dims, *actual.dims, std::not_fn(differ)))) {
+          (promised[i].dims && !may_match(*promised[i].dims, *actual.dims))) {
         fail(ErrorCode::InvalidArgument,
              "its kernel gave {} where its shape rule says {}; mend one of them", actual.describe(),
              promised[i].describe());

@@ -7,9 +7,9 @@
 #include <limits>
 
 #include "base/arithmetic.h"
-#include "base/format_size.h"
 #include "base/sanitizer.h"
 #include "base/system.h"
+#include "base/text.h"
 
 #ifdef __GLIBC__
 #include <malloc.h>

@@ -22,6 +22,8 @@ std::string suggest(std::string_view name, std::span<const std::string> candidat
 
 /// Writes "86.2 MiB".
 std::string format_bytes(double bytes);
+/// The same for an exact count.
+inline std::string format_size(size_t bytes) { return format_bytes(static_cast<double>(bytes)); }
 
 /// Writes "22.6 M".
 std::string format_count(double count);

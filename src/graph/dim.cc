@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <functional>
 #include <numeric>
 
 #include "base/arithmetic.h"
@@ -410,6 +411,10 @@ std::optional<Shape> to_shape(const Dims& dims) {
   Shape shape(dims.size());
   std::ranges::transform(dims, shape.begin(), &Dim::number);
   return shape;
+}
+
+bool may_match(const Dims& a, const Dims& b) {
+  return std::ranges::equal(a, b, std::not_fn(differ));
 }
 
 std::string format_dims(const Dims& dims) {

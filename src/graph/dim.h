@@ -66,6 +66,9 @@ inline bool differ(const Dim& a, const Dim& b) {
   return a.is_number() && b.is_number() && a.number() != b.number();
 }
 
+/// Whether two shapes have one rank, and no sizes that are certain to differ.
+bool may_match(const Dims& a, const Dims& b);
+
 Dim product(std::span<const Dim> dims);
 Dims unknown_dims(size_t rank);
 inline Dims to_dims(const Shape& shape) { return {shape.begin(), shape.end()}; }

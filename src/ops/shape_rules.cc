@@ -1,16 +1,10 @@
 #include "ops/shape_rules.h"
 
-#include <algorithm>
-#include <functional>
 #include <numeric>
 
 #include "base/fail.h"
 
 namespace kerf::ops {
-
-bool may_match(const Dims& a, const Dims& b) {
-  return std::ranges::equal(a, b, std::not_fn(differ));
-}
 
 void require_dims(const Operands& inputs, size_t input, std::string_view name, const Dims& dims) {
   if (!inputs.has(input) || !inputs[input].dims || may_match(inputs.dims(input), dims)) return;

@@ -8,9 +8,6 @@
 /// wrong, since it runs again when all sizes are numbers.
 namespace kerf::ops {
 
-/// Whether two shapes have one rank, and no sizes that are certain to differ.
-bool may_match(const Dims& a, const Dims& b);
-
 /// Whether it is a number below 0.
 inline bool is_negative(const Dim& size) { return size.is_number() && size.number() < 0; }
 

@@ -178,8 +178,7 @@ class Checker {
           "{} is declared as {}, but {} gives {}; mend the declaration", quote(value.name()),
           declared.describe(), value.producer()->describe(), computed.describe()));
       blame(culprits_of(*value.producer()), report_.errors.back(), report_);
-    } else if (declared.dims && computed.dims &&
-               !std::ranges::equal(*declared.dims, *computed.dims, std::not_fn(differ))) {
+    } else if (declared.dims && computed.dims && !may_match(*declared.dims, *computed.dims)) {
       stale_.push_back(value.name());
       add_culprit(*value.producer(), stale_producers_);
     }

@@ -101,9 +101,7 @@ void apply_hint(const TensorInfo& declared, Facts& facts) {
   const Facts hint = Facts::of(declared);
   if (facts.type == ElementType::Undefined) facts.type = hint.type;
   if (!facts.dims) facts.dims = hint.dims;
-  if (!facts.dims || !hint.dims ||
-      !std::ranges::equal(*facts.dims, *hint.dims, std::not_fn(differ)))
-    return;
+  if (!facts.dims || !hint.dims || !may_match(*facts.dims, *hint.dims)) return;
   for (size_t axis = 0; axis < facts.dims->size(); ++axis) {
     Dim& size = (*facts.dims)[axis];
     const Dim& named = (*hint.dims)[axis];

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "base/format_size.h"
 #include "base/text.h"
 #include "kerf/reports.h"
 #include "report/json_values.h"

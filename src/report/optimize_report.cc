@@ -1,4 +1,4 @@
-#include "base/format_size.h"
+#include "base/text.h"
 #include "kerf/optimize_options.h"
 #include "report/json_values.h"
 #include "report/table.h"

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "base/format_size.h"
+#include "base/text.h"
 #include "kerf/quantize.h"
 #include "report/json_values.h"
 #include "report/report_parts.h"

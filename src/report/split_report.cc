@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "base/format_size.h"
 #include "base/text.h"
 #include "kerf/reports.h"
 #include "report/json_values.h"

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "base/format_size.h"
 #include "base/text.h"
 #include "kerf/check.h"
 #include "kerf/reports.h"

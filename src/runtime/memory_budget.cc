@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
-#include "base/format_size.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 namespace kerf {
 namespace {

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "base/fail.h"
-#include "base/format_size.h"
+#include "base/text.h"
 #include "split/positions.h"
 #include "split/stage_builder.h"
 #include "split/stage_memory.h"

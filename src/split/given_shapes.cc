@@ -58,8 +58,7 @@ void check_given(const Value& value, const TensorInfo& given) {
 bool contradicts(const TensorInfo& declared, const Facts& facts) {
   const Facts hint = Facts::of(declared);
   return (hint.type != ElementType::Undefined && hint.type != facts.type) ||
-         (hint.dims && facts.dims &&
-          !std::ranges::equal(*hint.dims, *facts.dims, std::not_fn(differ)));
+         (hint.dims && facts.dims && !may_match(*hint.dims, *facts.dims));
 }
 
 Graph infer_with_given_shapes(const ModelDefinition& model, std::span<const TensorInfo> given,

@@ -10,7 +10,6 @@
 #include "kernels/arithmetic.h"
 #include "ops/elementwise/broadcast.h"
 #include "ops/registry.h"
-#include "ops/shape_rules.h"
 #include "tensor/types.h"
 
 namespace kerf::ops {

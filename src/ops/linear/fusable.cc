@@ -1,7 +1,6 @@
 #include "ops/linear/fusable.h"
 
 #include "base/fail.h"
-#include "ops/shape_rules.h"
 
 namespace kerf::ops {
 

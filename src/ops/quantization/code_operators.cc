@@ -5,7 +5,6 @@
 #include "base/arithmetic.h"
 #include "base/fail.h"
 #include "base/memory.h"
-#include "ops/shape_rules.h"
 
 namespace kerf::ops {
 namespace {

@@ -5,7 +5,6 @@
 #include "base/arithmetic.h"
 #include "ops/quantization/code_operators.h"
 #include "ops/registry.h"
-#include "ops/shape_rules.h"
 #include "tensor/blockwise.h"
 #include "tensor/convert.h"
 #include "tensor/narrow_floats.h"

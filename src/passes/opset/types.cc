@@ -46,7 +46,7 @@ std::optional<std::string> control_flow_fault(const Node& node, int64_t opset) {
   const auto are_alike = [](const Value* a, const Value* b) {
     const std::optional<Dims>& first = a->facts.dims;
     const std::optional<Dims>& second = b->facts.dims;
-    return !first || !second || std::ranges::equal(*first, *second, std::not_fn(differ));
+    return !first || !second || may_match(*first, *second);
   };
   if (node.is("If") && branches.size() == 2 &&
       !std::ranges::equal(branches[0]->outputs(), branches[1]->outputs(), are_alike)) {

@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "base/arithmetic.h"
-#include "base/format_size.h"
+#include "base/text.h"
 #include "ops/operands.h"
 #include "tensor/convert.h"
 #include "tensor/shape.h"

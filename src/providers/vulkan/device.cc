@@ -4,7 +4,6 @@
 #include <cctype>
 
 #include "base/fail.h"
-#include "base/format_size.h"
 #include "base/parse_number.h"
 #include "base/text.h"
 

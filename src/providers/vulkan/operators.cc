@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/format_size.h"
+#include "base/text.h"
 #include "ops/bound_operator.h"
 #include "passes/match.h"
 #include "providers/delegate/delegate.h"

@@ -9,8 +9,7 @@ namespace {
 
 bool contradict(const Facts& a, const Facts& b) {
   const bool have_types = a.type != ElementType::Undefined && b.type != ElementType::Undefined;
-  return (have_types && a.type != b.type) ||
-         (a.dims && b.dims && !std::ranges::equal(*a.dims, *b.dims, std::not_fn(differ)));
+  return (have_types && a.type != b.type) || (a.dims && b.dims && !may_match(*a.dims, *b.dims));
 }
 
 }  // namespace
