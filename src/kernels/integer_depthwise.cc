@@ -71,8 +71,7 @@ class IntegerDepthwise final : public IntegerConvolution {
                {.zero = kSignBit, .flip = filter_.flip}, {filter, channels}, {taps, channels});
     for (size_t channel = 0; channel < channels; ++channel) {
       offsets[channel] = static_cast<float>(value_at(operands.offsets, channel, 0));
-      const int32_t zero =
-          filter_.signed_code(value_at<uint8_t>(operands.filter_zeros, channel, 0));
+      const int32_t zero = filter_zero(operands, channel, filter_);
       for (size_t tap = 0; zero != 0 && tap < taps; ++tap)
         filter[tap * channels + channel] -= static_cast<float>(zero);
     }

@@ -163,7 +163,7 @@ class IntegerProducts final : public IntegerConvolution {
     const int64_t in_zero = operands.in_coding.zero - unit_.row_offset;
     bool has_zeros = false;
     for (size_t channel = 0; channel < shape_.out_channels; ++channel) {
-      zeros[channel] = filter_.signed_code(value_at<uint8_t>(operands.filter_zeros, channel, 0));
+      zeros[channel] = filter_zero(operands, channel, filter_);
       has_zeros = has_zeros || zeros[channel] != 0;
       offsets[channel] = static_cast<int32_t>(
           value_at(operands.offsets, channel, 0) +

@@ -12,6 +12,12 @@ T value_at(IntegerConvolution::PerChannel<T> values, size_t channel, T otherwise
   return values.empty() ? otherwise : values[values.size() == 1 ? 0 : channel];
 }
 
+/// One output channel's zero point, as an int8.
+inline int32_t filter_zero(const IntegerConvolution::Operands& operands, size_t channel,
+                           const IntegerConvolution::Filter& filter) {
+  return filter.signed_code(value_at<uint8_t>(operands.filter_zeros, channel, 0));
+}
+
 /// The bytes of an array of four for each channel, which vectors may read past its end.
 size_t channel_array_bytes(size_t channels);
 
