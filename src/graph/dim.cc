@@ -230,6 +230,15 @@ bool is_clipped(const Dim& clipped, const Dim& size) {
                              [](const Dim& dim) { return dim.is_number() && dim.number() > 1; });
 }
 
+/// Whether `a` is certain not to exceed `b`.
+bool is_at_most(const Dim& a, const Dim& b) {
+  if ((b - a).is_never_negative()) return true;
+  const Atom* largest = Polynomial::as_atom(a, Kind::Maximum);
+  return largest && std::ranges::all_of(largest->operands, [&](const Dim& operand) {
+           return (b - operand).is_never_negative();
+         });
+}
+
 void collect_variables(const Dim& dim, Dims& variables) {
   for (const Term& term : Polynomial::terms_of(dim)) {
     for (const AtomPtr& atom : term.factors) {
@@ -368,15 +377,15 @@ Dim floor_divide(const Dim& a, const Dim& b) {
 
 Dim minimum(const Dim& a, const Dim& b) {
   if (a.is_number() && b.is_number()) return std::min(a.constant_, b.constant_);
-  if ((b - a).is_never_negative()) return a;
-  if ((a - b).is_never_negative()) return b;
+  if (is_at_most(a, b)) return a;
+  if (is_at_most(b, a)) return b;
   return operation(Kind::Minimum, "min", {a, b}, a.is_never_negative() && b.is_never_negative());
 }
 
 Dim maximum(const Dim& a, const Dim& b) {
   if (a.is_number() && b.is_number()) return std::max(a.constant_, b.constant_);
-  if ((b - a).is_never_negative()) return b;
-  if ((a - b).is_never_negative()) return a;
+  if (is_at_most(a, b)) return b;
+  if (is_at_most(b, a)) return a;
   return operation(Kind::Maximum, "max", {a, b}, a.is_never_negative() || b.is_never_negative());
 }
 
@@ -386,6 +395,9 @@ std::optional<Dim> broadcast(const Dim& a, const Dim& b) {
   if (differ(a, b)) return {};
   if (a.is_number() || is_clipped(b, a)) return a;
   if (b.is_number() || is_clipped(a, b)) return b;
+  // Both are sizes, so neither is negative, although a convolution's formula may not show that.
+  if (a == maximum(b, 0)) return b;
+  if (b == maximum(a, 0)) return a;
   Dims sizes;
   for (const Dim& side : {a, b}) {
     const Atom* nested = Polynomial::as_atom(side, Kind::Broadcast);

@@ -43,6 +43,16 @@ TEST(Dim, OrdersWhatItsSignDecides) {
   EXPECT_NE(maximum(kSeq - 1, 0), kSeq - 1);
 }
 
+TEST(Dim, KeepsTheLengthOfAConvolutionWithoutPadding) {
+  const Dim frames = kSeq - 1;
+  const Dim sliced = minimum(maximum(frames, 0), kSeq);
+  EXPECT_EQ(sliced, maximum(frames, 0));
+  EXPECT_NE(sliced, frames);
+  EXPECT_EQ(broadcast(sliced, frames), frames);
+  EXPECT_EQ(broadcast(frames, sliced), frames);
+  EXPECT_NE(minimum(maximum(frames, 1), kSeq), maximum(frames, 1));
+}
+
 TEST(Dim, Broadcasts) {
   EXPECT_EQ(broadcast(kSeq, 1), kSeq);
   EXPECT_EQ(broadcast(kSeq, 8), Dim(8));
