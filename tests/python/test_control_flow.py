@@ -47,6 +47,23 @@ def test_a_loop_that_never_runs_gives_its_inputs():
     assert results["steps"].shape[0] == 0
 
 
+def test_a_branch_and_a_scan_check_their_inputs_in_each_run():
+    model = parse("""
+        g (bool[n] c, float[a, 2] x, float[b, 2] y) => (float[a, 2] sums) {
+          z = If(c) <then_branch = t () => (float[a, 2] r) { r = Neg(x) },
+                     else_branch = e () => (float[a, 2] r) { r = Abs(x) }>
+          sums = Scan(z, y) <num_scan_inputs = 2,
+                             body = b (float[2] p, float[2] q) => (float[2] s) { s = Add(p, q) }>
+        }""")
+    session = kerf.InferenceSession(model)
+    feed = {"c": np.array([True]), "x": np.ones((3, 2), "f"), "y": np.full((3, 2), 5, "f")}
+    assert session.run(None, feed)[0].tolist() == [[4, 4]] * 3
+    with pytest.raises(kerf.Error, match="condition must be one number"):
+        session.run(None, feed | {"c": np.array([True, False])})
+    with pytest.raises(kerf.Error, match="scans axes of 3 and of 4 together"):
+        session.run(None, feed | {"y": np.ones((4, 2), "f")})
+
+
 def test_shapes_come_out_of_branches_and_scans():
     model = parse("""
     g (bool flag, float[batch, 3] x) => (float[?, ?] y) {

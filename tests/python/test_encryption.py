@@ -146,6 +146,8 @@ def test_functions_take_the_key_of_their_options(model, encrypted):
     assert kerf.bench(encrypted, kerf.sample_inputs(model), runs=1, options=options)["runs"] == 1
     assert kerf.compare(encrypted, model, options=options)["agree"]
     assert kerf.compare(model, encrypted, b_options=options)["agree"]
+    opened = kerf.load(encrypted, key=KEY)
+    assert kerf.info(opened, options=options)["inputs"] == kerf.info(model)["inputs"]
 
 
 def test_a_session_leaves_no_plain_text(model, encrypted, tmp_path):
