@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "format/weight_reader.h"
+#include "ops/tensor_parts.h"
 #include "tensor/types.h"
 
 namespace kerf {
@@ -28,8 +29,7 @@ WeightPtr gather(const StoredWeight& sparse, const std::vector<size_t>& offsets)
                 out + (std::ranges::lower_bound(offsets, offset) - offsets.begin()) * size);
     value += size;
   }
-  // Cloning makes a tensor own its strings.
-  return Weight::of(sparse.type() == ElementType::String ? gathered.clone() : gathered);
+  return Weight::of(ops::owning_strings(gathered));
 }
 
 }  // namespace

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 
 #include "base/fail.h"
 #include "format/stored_weight.h"
+#include "ops/shape_rules.h"
 #include "passes/cost.h"
 #include "passes/infer.h"
 #include "passes/match.h"
@@ -67,8 +67,7 @@ bool make_gemm_plain(const Node& node, Patch& patch) {
 
   std::vector<Value*> inputs = {node.input(0), node.input(1)};
   if (const size_t rank = dims ? dims->size() : 0; transposes_data && rank > 1) {
-    Shape order(rank);
-    std::iota(order.begin(), order.end(), 0);
+    Shape order = ops::all_axes(rank);
     std::swap(order[rank - 2], order.back());
     inputs[0] = patch.add({.op_type = "Transpose", .attributes = {{"perm", order}}}, {inputs[0]});
   }

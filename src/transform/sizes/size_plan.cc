@@ -32,7 +32,6 @@ namespace {
 
 using Shapes = std::map<std::string, std::vector<Dimension>>;
 
-/// A placeholder such as "?" is no name.
 class Planner {
  public:
   explicit Planner(const ModelDefinition& model) : names_(names_of(model.required_inputs())) {
