@@ -12,7 +12,7 @@ public final class ConvertOptions extends ChangeOptions<ConvertOptions> {
     return add("fp16", halves);
   }
 
-  /** A node or an operator that stays float32. */
+  /** A node, a pattern with * and ?, or an operator that stays float32. */
   public ConvertOptions keepFp32(String name) throws OrtException {
     return add("keep_fp32", name);
   }
